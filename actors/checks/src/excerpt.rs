@@ -1,0 +1,59 @@
+//! The few lines of a failed run that say why it failed.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use gm_messages::text;
+use regex::Regex;
+
+const MOST_LINES: usize = 24;
+const LONGEST_LINE: usize = 160;
+const LINES_AFTER_A_FAILURE: usize = 7;
+const CLOSING_LINES: usize = 3;
+
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = r"(?x) ^(?:E|>)\ {3} | ^\ *(?:not\ ok|---\ FAIL|FAIL\b|[✖✕×●]\ |[0-9]+\ failing) | panicked\ at | ^panic:
+        | ^(?:error|fatal)(?:\[[A-Z0-9]+\])?: | :[0-9]+:(?:[0-9]+:)?\ (?:fatal\ )?error | ^\[ERROR\] | _test\.go:[0-9]+:
+        | ^\ *(?:[A-Za-z.]*(?:Error|Exception)\b(?:\ \[[A-Z_]+\])?:|expected:|actual:) | \ FAILED$ | ^FAILED\ ";
+    Regex::new(signs).expect("a valid pattern")
+});
+
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = r"(?x) ^[\ =_.-]*$ | ^\ *(?:PASSED\ |ok\ [0-9]|[✔✓]|===\ RUN|---\ PASS|\#\ Subtest|duration_ms:|failureType:) | \.\.\.\ ok$
+        | node:internal | node:async_hooks | \(.*node_modules/ | /rustc/ | ^\ +[0-9]+:\ [A-Za-z_<] | ^stack\ backtrace | RUST_BACKTRACE";
+    Regex::new(signs).expect("a valid pattern")
+});
+
+pub fn of(output: &str) -> String {
+    let lines: Vec<_> = output.lines().filter(|line| !NOISE.is_match(line)).collect();
+    let mut chosen: BTreeSet<_> = (lines.len().saturating_sub(CLOSING_LINES)..lines.len()).collect();
+    let failures = (0..lines.len()).filter(|at| FAILURE.is_match(lines[*at]));
+    let around_failures = failures.flat_map(|at| at..lines.len().min(at + LINES_AFTER_A_FAILURE));
+    let mut wanted = around_failures.peekable();
+    let fallback = if wanted.peek().is_none() { 0..lines.len() } else { 0..0 };
+    for at in wanted.chain(fallback.rev()) {
+        if chosen.len() == MOST_LINES {
+            break;
+        }
+        chosen.insert(at);
+    }
+    let mut excerpt = Vec::new();
+    for at in &chosen {
+        if !excerpt.is_empty() && !chosen.contains(&(at - 1)) {
+            excerpt.push("...".to_owned());
+        }
+        excerpt.push(text::clip(lines[*at].trim_end(), LONGEST_LINE));
+    }
+    excerpt.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_failure_is_kept_from_the_middle_of_a_long_log() {
+        let filler = "Compiling something\n".repeat(500);
+        let excerpt =
+            super::of(&format!("{filler}thread 't' panicked at src/a.rs:3:\n  left: 2\n right: 3\n{filler}done"));
+        assert!(excerpt.starts_with("thread 't' panicked at src/a.rs:3:\n  left: 2\n right: 3\n"), "{excerpt}");
+        assert!(excerpt.ends_with("done") && excerpt.lines().count() < 15);
+    }
+}

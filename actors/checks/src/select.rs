@@ -1,0 +1,43 @@
+//! Which checks have to pass now: the pinned ones, and any that came since.
+
+use gm_config::settings::Settings;
+use gm_messages::{
+    Result,
+    check::{CheckSpec, Role},
+    rules::Rules,
+    tree::Picture,
+};
+use gm_storage::Project;
+
+use crate::detect;
+
+pub const NO_CHECKS: &str = "No check is configured or detected. Add one to .gm/gm.config.json: \
+    {\"checks\": [{\"name\": \"tests\", \"run\": \"<command>\"}]}.";
+
+pub fn checks(project: &Project, rules: Option<&Rules>, picture: &Picture) -> Result<Vec<(CheckSpec, Role)>> {
+    let configured = Settings::load(project)?.checks;
+    let pinned = rules.map_or(&[][..], |rules| &rules.checks);
+    // A project that had no tests may have gained some, whatever its config says.
+    let wants_detection = configured.as_ref().is_none_or(Vec::is_empty) || pinned.iter().any(|spec| spec.detected);
+    let detected = if wants_detection { detect::checks(&project.root, &picture.files) } else { Vec::new() };
+    let current = configured.filter(|checks| !checks.is_empty()).unwrap_or_else(|| detected.clone());
+    Ok(combine(pinned, &detected, current))
+}
+
+fn combine(pinned: &[CheckSpec], detected: &[CheckSpec], current: Vec<CheckSpec>) -> Vec<(CheckSpec, Role)> {
+    // A detected check follows the project's environment: a .venv may be made after the walk began.
+    let refreshed =
+        |spec: &CheckSpec| detected.iter().find(|now| spec.detected && now.name == spec.name).unwrap_or(spec).clone();
+    let mut selected: Vec<_> = pinned.iter().map(|spec| (refreshed(spec), Role::Pinned)).collect();
+    for spec in current {
+        if let Some((same, _)) =
+            selected.iter_mut().find(|(known, _)| known.run == spec.run && known.dir() == spec.dir())
+        {
+            same.timeout_ms = Some(same.timeout().max(spec.timeout()));
+        } else {
+            let replaces = pinned.iter().any(|known| known.name == spec.name);
+            selected.push((spec, if replaces { Role::Replacement } else { Role::Added }));
+        }
+    }
+    selected
+}

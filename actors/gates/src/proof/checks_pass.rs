@@ -1,0 +1,159 @@
+use gm_messages::{
+    Result,
+    check::{CheckSpec, CheckStatus, Receipt, Role, Standing, Survey},
+    gate::{Basis, Counted, Effort, Finding, GateStatus},
+    row::RowState,
+    text,
+};
+use gm_storage::records;
+
+use crate::gate::{Gate, Subject};
+
+pub const GATE: Gate = Gate {
+    name: "checks-pass",
+    basis: Basis::Proved,
+    rationale: "Refuses when a check, or a row's `verify`, has no passing receipt for the files as they are. \
+        A code change needs a check that runs tests.",
+    remedy: "Fix what each finding names, then `check`.",
+    predicate,
+};
+
+pub fn verify_commands(plan: &[Counted]) -> Vec<CheckSpec> {
+    let rows = plan.iter().map(|counted| &counted.tracked.row).filter(|row| row.state == RowState::Closed);
+    rows.filter_map(|row| Some(CheckSpec::verify(&row.id, row.verify.as_ref()?))).collect()
+}
+
+fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
+    let standings = subject.call.ask(Survey {
+        pinned: subject.pinned.clone(),
+        verify: verify_commands(subject.plan),
+        effort: Effort::DryRun,
+        picture: Some(subject.diff.picture.clone()),
+    })?;
+    let code: Vec<_> = subject.diff.changes.iter().map(|change| &change.path).filter(|path| !is_prose(path)).collect();
+    let mut findings = Vec::new();
+    for standing in &standings {
+        let name = &standing.spec.name;
+        match &standing.receipt {
+            None => findings.push(Finding::new(
+                GateStatus::Pending,
+                format!("`{name}` has not run on the files as they are; finishing runs it"),
+            )),
+            Some(receipt) if receipt.status == CheckStatus::Pass => {
+                if !receipt.flaky.is_empty() {
+                    subject.notice(format!(
+                        "Flaky in `{name}`, passing only on a retry: {}.",
+                        text::some_of(&receipt.flaky, 5)
+                    ));
+                }
+            }
+            // That a project has no tests yet is judged below, once.
+            Some(receipt)
+                if receipt.status == CheckStatus::NoTests
+                    && standing.spec.detected
+                    && !has_had_tests(subject, standing)? => {}
+            Some(receipt) => findings.extend(failure(subject, standing, receipt, &standings)?),
+        }
+    }
+    if findings.is_empty() && !standings.iter().any(runs_tests) {
+        if code.is_empty() {
+            subject.notice("No tests ran: the project has none, and the walk changed no code.");
+        } else {
+            let message = format!(
+                "no check runs tests, and the walk changed code ({}); add tests, and if gm does not detect them, a check in \
+                 .gm/gm.config.json whose output ends in a summary such as `3 passed, 0 failed`",
+                text::some_of(&code, 3)
+            );
+            findings.push(Finding::needs_person(message).about(["no tests", subject.diff.picture.digest()]));
+        }
+    }
+    Ok(findings)
+}
+
+fn has_had_tests(subject: &Subject, standing: &Standing) -> Result<bool> {
+    let skips_some = standing.receipt.as_ref().and_then(|receipt| receipt.tests).is_some_and(|tests| tests.skipped > 0);
+    Ok(skips_some
+        || subject.project.store.get(&records::last_named_run(standing.spec.dir(), &standing.spec.run))?.is_some())
+}
+
+fn failure(subject: &Subject, standing: &Standing, receipt: &Receipt, all: &[Standing]) -> Result<Option<Finding>> {
+    let name = &standing.spec.name;
+    let tests = receipt.tests.map(|tests| format!(": {tests}")).unwrap_or_default();
+    let message =
+        format!("`{name}` {}{tests} (receipt {}). {}", receipt.status.phrase(), receipt.id, receipt.status.remedy());
+    let finding = Finding::fail(message).about([name, subject.diff.picture.digest()]).showing(&receipt.excerpt);
+    let did_not_finish = matches!(receipt.status, CheckStatus::CouldNotStart | CheckStatus::Timeout);
+    if !did_not_finish || standing.role == Role::Verify {
+        return Ok(Some(finding));
+    }
+    for other in all
+        .iter()
+        .filter(|other| standing.role == Role::Pinned && matches!(other.role, Role::Replacement | Role::Added))
+    {
+        if runs_all_tests_of(subject, other, standing)? {
+            subject.notice(format!(
+                "`{}` stood in for `{}`, and ran all the same tests.",
+                other.spec.run, standing.spec.run
+            ));
+            return Ok(None);
+        }
+    }
+    let status = if receipt.status == CheckStatus::CouldNotStart { GateStatus::NeedsPerson } else { GateStatus::Fail };
+    Ok(Some(Finding { status, ..finding }))
+}
+
+fn runs_all_tests_of(subject: &Subject, new: &Standing, old: &Standing) -> Result<bool> {
+    let reader = subject.project.store.read()?;
+    let passing = new.receipt.as_ref().filter(|receipt| receipt.status == CheckStatus::Pass);
+    let (Some(passing), Some(known)) = (passing, reader.get(&records::last_named_run(old.spec.dir(), &old.spec.run))?)
+    else {
+        return Ok(false);
+    };
+    let [ran, needed] = [&passing.id, &known].map(|id| reader.get(&records::test_names(id)));
+    let (ran, needed) = (ran?.unwrap_or_default(), needed?.unwrap_or_default());
+    Ok(!needed.passed.is_empty()
+        && needed.passed.iter().chain(&needed.failed).all(|name| ran.passed.binary_search(name).is_ok()))
+}
+
+/// A check from before the walk is taken at its word when its output has no summary that gm can read. One that came
+/// later may be the agent's, and has to show its tests.
+fn runs_tests(standing: &Standing) -> bool {
+    let Some(receipt) = standing.receipt.as_ref().filter(|receipt| receipt.status == CheckStatus::Pass) else {
+        return false;
+    };
+    let words = format!("{} {}", standing.spec.name, standing.spec.run).to_lowercase();
+    let says =
+        |wanted: &[&str]| words.split(|letter: char| !letter.is_alphanumeric()).any(|word| wanted.contains(&word));
+    let only_inspects = says(&[
+        "lint",
+        "fmt",
+        "format",
+        "clippy",
+        "eslint",
+        "ruff",
+        "mypy",
+        "tsc",
+        "typecheck",
+        "prettier",
+        "build",
+        "vet",
+    ]);
+    let claims_to_test = standing.role == Role::Pinned && (words.contains("test") || !only_inspects);
+    receipt.tests.map_or(claims_to_test, |tests| tests.passed > 0)
+}
+
+/// Whether a file is for people to read, so that changing it needs no test.
+pub fn is_prose(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let is_build_file = stem == "cmakelists" || stem.starts_with("requirements") || stem.starts_with("constraints");
+    let documents = [
+        "md", "markdown", "mdx", "rst", "adoc", "txt", "org", "tex", "pdf", "png", "jpg", "jpeg", "gif", "svg", "webp",
+    ];
+    let notices =
+        ["readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "codeowners"];
+    path.starts_with(".gm/")
+        || [".gitignore", ".editorconfig", ".mailmap"].contains(&name.as_str())
+        || (documents.contains(&extension) && !is_build_file)
+        || (extension.is_empty() && notices.iter().any(|notice| stem.starts_with(notice)))
+}

@@ -1,0 +1,177 @@
+//! Starts actors on first use, restarts them after a panic, and routes every verb.
+
+mod crew;
+mod retry;
+mod routes;
+mod shell;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use gm_actor::{Call, Router};
+pub use gm_actor::{Lifetime, Progress};
+use gm_messages::{
+    Code, Error, Message, Result,
+    cancel::Cancel,
+    registry::{Access, Common, Verb},
+    text,
+};
+pub use gm_storage::Project;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tracing::Instrument;
+
+use crate::crew::Crew;
+
+/// The largest body, as JSON text.
+pub const LARGEST_BODY: usize = 16 << 20;
+
+/// What an entry knows about whoever is calling. A body's own `session_id` and `cwd` come first.
+#[derive(Clone)]
+pub struct Caller {
+    pub session: String,
+    /// Whether the caller chose `session`, so that it is the same after a restart.
+    pub named_session: bool,
+    pub cwd: Option<PathBuf>,
+    pub access: Access,
+    pub cancel: Cancel,
+    pub progress: Progress,
+}
+
+impl Caller {
+    /// `fallback` names the session unless the host's environment does.
+    pub fn new(fallback: &str) -> Self {
+        let hosts = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
+        Self {
+            session: hosts.iter().find_map(|name| variable(name)).unwrap_or_else(|| fallback.to_owned()),
+            named_session: false,
+            cwd: None,
+            access: Access::Writes,
+            cancel: Cancel::default(),
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    /// Takes on a `session_id` and `cwd` that the caller gave.
+    pub fn with(mut self, session: Option<String>, cwd: Option<String>) -> Self {
+        if let Some(session) = session {
+            (self.session, self.named_session) = (session, true);
+        }
+        if let Some(cwd) = cwd {
+            self.cwd = Some(self.directory().join(cwd));
+        }
+        self
+    }
+
+    fn directory(&self) -> PathBuf {
+        let from_host = || {
+            ["GM_PROJECT", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR"]
+                .iter()
+                .find_map(|name| variable(name))
+        };
+        self.cwd
+            .clone()
+            .or_else(|| from_host().map(PathBuf::from))
+            .or_else(|| std::env::current_dir().ok())
+            .unwrap_or_default()
+    }
+}
+
+/// Some hosts pass their placeholders on unexpanded.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty() && !value.contains("${"))
+}
+
+pub struct Supervisor {
+    lifetime: Lifetime,
+    /// One crew for each worktree, by its top level.
+    crews: Mutex<HashMap<PathBuf, Arc<Crew>>>,
+}
+
+impl Supervisor {
+    pub fn new(lifetime: Lifetime) -> Self {
+        Self { lifetime, crews: Mutex::default() }
+    }
+
+    pub async fn dispatch(&self, verb: &'static Verb, body: Value, caller: Caller) -> Result<Value> {
+        if verb.access == Access::Writes && caller.access == Access::Reads {
+            let message = format!("{} changes things, and this tool only reads", verb.name);
+            return Err(Error::new(Code::ReadOnly, message, "Call it from `gm_codemode`."));
+        }
+        let mut fields = fields_of(verb, body)?;
+        let common = Common::take_from(&mut fields)?;
+        let caller = caller.with(common.session_id, common.cwd);
+        let body = Value::Object(fields);
+        let message = verb.decode(&body)?;
+        let crew = self.crew(&caller.directory())?;
+        let mut call = call(&crew, &caller);
+        let span = tracing::info_span!("verb", name = verb.name, session = caller.session);
+        let request = common.request_id.filter(|_| verb.access == Access::Writes);
+        call.retryable = request.map(|id| retry::name(&id, verb, &body, &caller));
+        let run = async |call: Call| {
+            let reply = crew.send(verb.message, message, call).await.map_err(Error::internal)?;
+            tracing::debug!(refused = reply.as_ref().err().map(|error| error.code.to_string()), "answered");
+            reply.map(verb.encode)
+        };
+        retry::once(&crew.project, call, run).instrument(span).await
+    }
+
+    /// Sends a message that is not a verb, for the entries' own commands.
+    pub async fn ask<M: Message>(&self, message: M, caller: &Caller) -> Result<M::Reply> {
+        let crew = self.crew(&caller.directory())?;
+        let reply = crew.send(std::any::TypeId::of::<M>(), Box::new(message), call(&crew, caller));
+        gm_actor::typed::<M>(reply.await.map_err(Error::internal)??)
+    }
+
+    pub fn project(&self, caller: &Caller) -> Result<Arc<Project>> {
+        Ok(self.crew(&caller.directory())?.project.clone())
+    }
+
+    /// Stops the actors, which closes their stores.
+    pub async fn stop(&self) {
+        let crews = std::mem::take(&mut *self.crews.lock());
+        for crew in crews.values() {
+            crew.stop().await;
+        }
+    }
+
+    fn crew(&self, dir: &Path) -> Result<Arc<Crew>> {
+        let project = gm_worktree::locate(dir)?;
+        let mut crews = self.crews.lock();
+        if let Some(crew) = crews.get(&project.root).filter(|crew| crew.serves(&project)) {
+            return Ok(crew.clone());
+        }
+        let crew = Arc::new(Crew::new(project, self.lifetime, routes::TABLE));
+        if let Some(replaced) = crews.insert(crew.project.root.clone(), crew.clone()) {
+            tokio::spawn(async move { replaced.stop().await });
+        }
+        Ok(crew)
+    }
+}
+
+/// A body is an object, nothing, or plain text that stands for the verb's first field.
+pub fn fields_of(verb: &Verb, body: Value) -> Result<serde_json::Map<String, Value>> {
+    let text_field = body.is_string().then(|| verb.text_field()).flatten();
+    match (body, text_field) {
+        (Value::Object(fields), _) => Ok(fields),
+        (Value::Null, _) => Ok(serde_json::Map::new()),
+        (text, Some(field)) => Ok([(field, text)].into_iter().collect()),
+        (other, None) => {
+            let message = format!("the body must be an object, not {}", text::clip(&other.to_string(), 60));
+            Err(Error::invalid(message, format!("The form is {}.", verb.signature())))
+        }
+    }
+}
+
+fn call(crew: &Arc<Crew>, caller: &Caller) -> Call {
+    Call {
+        session: caller.session.as_str().into(),
+        cancel: caller.cancel.clone(),
+        progress: caller.progress.clone(),
+        retryable: None,
+        router: crew.clone(),
+    }
+}

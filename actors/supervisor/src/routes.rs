@@ -1,0 +1,63 @@
+//! The one table that says which actor serves which message.
+
+use std::{
+    any::{Any, TypeId},
+    sync::Arc,
+};
+
+use gm_actor::{Actor, Call, Handle, Lifetime};
+use gm_checks::ChecksActor;
+use gm_gates::GatesActor;
+use gm_messages::{
+    Error, Message, Result, check::*, exec::*, files::*, gate::*, plan::*, registry::Erased, tree::*, walk::*,
+};
+use gm_repo::RepoActor;
+use gm_storage::Project;
+use gm_walk::WalkActor;
+
+pub type State = Arc<dyn Any + Send + Sync>;
+
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub message: TypeId,
+    pub actor: &'static str,
+    pub start: fn(Arc<Project>, Lifetime) -> State,
+    pub handle: fn(&State, Erased, &Call) -> Result<Erased>,
+}
+
+pub const fn route<A: Handle<M>, M: Message>() -> Route {
+    Route { message: TypeId::of::<M>(), actor: A::NAME, start: start::<A>, handle: handle::<A, M> }
+}
+
+fn start<A: Actor>(project: Arc<Project>, lifetime: Lifetime) -> State {
+    Arc::new(A::start(project, lifetime))
+}
+
+fn handle<A: Handle<M>, M: Message>(state: &State, message: Erased, call: &Call) -> Result<Erased> {
+    let (Some(actor), Ok(message)) = (state.downcast_ref::<A>(), message.downcast::<M>()) else {
+        return Err(Error::internal("a message took the wrong route"));
+    };
+    Ok(Box::new(actor.handle(*message, call)?))
+}
+
+macro_rules! table {
+    ($($actor:ty: $($message:ty),+;)*) => { &[$($(route::<$actor, $message>()),+),*] };
+}
+
+pub static TABLE: &[Route] = table! {
+    WalkActor: Instruction, Transition, Gates, PhaseStatus, WalkBlock, WalkAbort, CurrentRules;
+    WalkActor: PrdAdd, PrdList, PrdClaim, PrdNote, PrdDefer, PrdResolve, UnknownAdd, UnknownList, UnknownResolve;
+    GatesActor: Evaluate, ProofGateNames;
+    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, DetectChecks;
+    RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
+};
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_verb_has_exactly_one_route() {
+        for verb in gm_messages::registry::VERBS {
+            assert_eq!(super::TABLE.iter().filter(|route| route.message == verb.message).count(), 1, "{}", verb.name);
+        }
+    }
+}

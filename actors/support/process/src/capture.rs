@@ -1,0 +1,63 @@
+//! Collects a stream, keeping its start and end if it is huge.
+
+use std::{
+    collections::VecDeque,
+    io::{self, PipeWriter, Read},
+    sync::{Arc, mpsc},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+const KEPT_AT_EACH_END: usize = 8 << 20;
+
+#[derive(Default)]
+struct Kept {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    dropped: usize,
+}
+
+pub struct Capture {
+    kept: Arc<Mutex<Kept>>,
+    closed: mpsc::Receiver<()>,
+}
+
+impl Capture {
+    pub fn start() -> io::Result<(Self, PipeWriter)> {
+        let (mut reader, writer) = io::pipe()?;
+        let kept = Arc::<Mutex<Kept>>::default();
+        let (on_close, closed) = mpsc::channel();
+        let shared = Arc::downgrade(&kept);
+        std::thread::spawn(move || {
+            let mut chunk = vec![0; 64 << 10];
+            while let Ok(length @ 1..) = reader.read(&mut chunk) {
+                shared.upgrade().inspect(|kept| kept.lock().add(&chunk[..length]));
+            }
+            on_close.send(()).ok();
+        });
+        Ok((Self { kept, closed }, writer))
+    }
+
+    pub fn finish(self) -> String {
+        // A detached daemon may hold the pipe open for ever.
+        self.closed.recv_timeout(Duration::from_millis(500)).ok();
+        let Kept { mut start, end, dropped } = std::mem::take(&mut *self.kept.lock());
+        if dropped > 0 {
+            start.extend(format!("\n[{dropped} bytes left out]\n").bytes());
+        }
+        start.extend(end);
+        String::from_utf8_lossy(&start).into_owned()
+    }
+}
+
+impl Kept {
+    fn add(&mut self, bytes: &[u8]) {
+        let (first, rest) = bytes.split_at(bytes.len().min(KEPT_AT_EACH_END - self.start.len()));
+        self.start.extend(first);
+        self.end.extend(rest);
+        let excess = self.end.len().saturating_sub(KEPT_AT_EACH_END);
+        self.end.drain(..excess);
+        self.dropped += excess;
+    }
+}

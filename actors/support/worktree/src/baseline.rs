@@ -1,0 +1,195 @@
+//! A walk's base, with the commits that other people made since then applied to it.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use gix::{ObjectId, Repository, bstr::ByteSlice, revision::walk::Info};
+use gm_messages::{
+    Result,
+    tree::{Content, Files, Oid, Origin},
+};
+
+use crate::{Git, git::failed, share};
+
+pub struct Baseline {
+    made_for: (Option<Oid>, u64, Option<Oid>),
+    /// The newest commit that holds none of the walk's work.
+    pub commit: Option<Oid>,
+    /// Other people's changes that came on top of the walk's own commits.
+    overlay: BTreeMap<String, Option<Content>>,
+    /// Oldest first.
+    pub own_commits: Vec<Oid>,
+}
+
+impl Baseline {
+    pub fn content_at(&self, git: &Git, path: &str) -> Result<Option<Content>> {
+        self.overlay.get(path).map_or_else(|| git.content_at(self.commit, path), |content| Ok(*content))
+    }
+
+    pub fn files(&self, git: &Git) -> Result<Arc<Files>> {
+        let mut files = git.files(self.commit)?;
+        for (path, content) in &self.overlay {
+            match content {
+                Some(content) => Arc::make_mut(&mut files).insert(path.clone(), *content),
+                None => Arc::make_mut(&mut files).remove(path),
+            };
+        }
+        Ok(files)
+    }
+
+    /// Where the commit and the walk changed the same lines, those lines stay the walk's.
+    fn apply(&mut self, git: &Git, commit: Oid) -> Result<()> {
+        for change in git.changed_by(commit)? {
+            let ours = self.content_at(git, &change.path)?;
+            if let Some(merged) = share::merge(git, change.before, ours, change.after)? {
+                self.overlay.insert(change.path, merged);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Git {
+    pub fn reflog_length(&self) -> Result<usize> {
+        Ok(head_log(&self.repo()?)?.len())
+    }
+
+    pub fn baseline(&self, origin: &Origin, head: Option<Oid>) -> Result<Arc<Baseline>> {
+        let made_for = (origin.base, origin.at, head);
+        if let Some(known) = self.last_baseline.lock().as_ref().filter(|known| known.made_for == made_for) {
+            return Ok(known.clone());
+        }
+        let mut baseline =
+            Baseline { made_for, commit: origin.base, overlay: BTreeMap::new(), own_commits: Vec::new() };
+        let repo = self.repo()?;
+        let commits = commits_since(&repo, origin, head.map(|head| head.0))?;
+        let foreign = foreign_commits(&repo, origin, &commits)?;
+        let mut holds_own_work = HashSet::new();
+        let mut on_top = Vec::new();
+        for commit in parents_first(&commits) {
+            let after_own = commit.parent_ids.iter().any(|parent| holds_own_work.contains(parent));
+            if !foreign.contains(&commit.id) {
+                baseline.own_commits.push(Oid(commit.id));
+            } else if !after_own {
+                baseline.commit = Some(Oid(commit.id));
+                continue;
+            } else if commit.parent_ids.len() == 1 {
+                on_top.push(Oid(commit.id));
+            }
+            holds_own_work.insert(commit.id);
+        }
+        // One commit stands for a whole line of foreign history. What it does not contain, such as the base's own
+        // branch after a merge or a second merged branch, is applied to it.
+        if baseline.commit != origin.base {
+            let kept_base = origin.base.filter(|_| self.contains(head, origin.base).unwrap_or(false));
+            let untouched = commits.iter().map(|commit| commit.id).filter(|id| !holds_own_work.contains(id));
+            let tips = untouched.chain(kept_base.map(|base| base.0));
+            let rest = walk(&repo, tips, baseline.commit)?;
+            let single = parents_first(&rest).into_iter().filter(|commit| commit.parent_ids.len() <= 1);
+            on_top.splice(0..0, single.map(|commit| Oid(commit.id)));
+        }
+        on_top.into_iter().try_for_each(|commit| baseline.apply(self, commit))?;
+        Ok(self.last_baseline.lock().insert(Arc::new(baseline)).clone())
+    }
+}
+
+fn commits_since<'a>(
+    repo: &'a Repository,
+    origin: &Origin,
+    tips: impl IntoIterator<Item = ObjectId>,
+) -> Result<Vec<Info<'a>>> {
+    walk(repo, tips.into_iter().filter(|tip| Some(Oid(*tip)) != origin.base), origin.base)
+}
+
+fn walk<'a>(
+    repo: &'a Repository,
+    tips: impl IntoIterator<Item = ObjectId>,
+    hidden: Option<Oid>,
+) -> Result<Vec<Info<'a>>> {
+    let tips: Vec<_> = tips.into_iter().collect();
+    if tips.is_empty() {
+        return Ok(Vec::new());
+    }
+    let commits = repo.rev_walk(tips).with_hidden(hidden.map(|hidden| hidden.0)).all().map_err(failed)?;
+    commits.map(|commit| commit.map_err(failed)).collect()
+}
+
+fn parents_first<'a, 'r>(commits: &'a [Info<'r>]) -> Vec<&'a Info<'r>> {
+    let mut waiting: BTreeMap<_, _> = commits.iter().map(|commit| (commit.id, commit)).collect();
+    let mut ordered = Vec::new();
+    let mut stack: Vec<_> = commits.iter().map(|commit| (commit, false)).collect();
+    while let Some((commit, parents_done)) = stack.pop() {
+        if parents_done {
+            ordered.push(commit);
+        } else if waiting.remove(&commit.id).is_some() {
+            stack.push((commit, true));
+            stack.extend(commit.parent_ids.iter().filter_map(|parent| Some((*waiting.get(parent)?, false))));
+        }
+    }
+    ordered
+}
+
+/// A commit is someone else's if it was not made in this worktree, and came from a shared branch, another
+/// committer or an earlier time. What a helper commits in a sibling worktree, and is merged here, is the walk's.
+fn foreign_commits(repo: &Repository, origin: &Origin, commits: &[Info]) -> Result<HashSet<ObjectId>> {
+    if commits.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let log = head_log(repo)?;
+    let recent = log.get(origin.reflog_length..).unwrap_or(&log);
+    let made_here: HashSet<_> =
+        recent.iter().filter(|(_, message)| makes_a_commit(message)).map(|(id, _)| *id).collect();
+    let arrived: Vec<_> = commits.iter().filter(|commit| !made_here.contains(&commit.id)).collect();
+    if arrived.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let taken_in = recent.iter().filter(|(_, message)| message.starts_with("pull") || message.contains("(start)"));
+    let tips = taken_in.map(|(id, _)| *id).chain(shared_tips(repo)?).filter(|tip| repo.find_commit(*tip).is_ok());
+    let shared: HashSet<_> = commits_since(repo, origin, tips)?.iter().map(|commit| commit.id).collect();
+    let me = repo.committer().and_then(Result::ok).map(|me| me.email.to_owned());
+    let mut foreign = HashSet::new();
+    for commit in arrived {
+        let object = commit.object().map_err(failed)?;
+        let committer = object.committer().map_err(failed)?;
+        let earlier = committer.seconds() < (origin.at / 1000) as i64;
+        if shared.contains(&commit.id) || earlier || me.as_ref().is_some_and(|me| me != committer.email) {
+            foreign.insert(commit.id);
+        }
+    }
+    Ok(foreign)
+}
+
+fn makes_a_commit(message: &str) -> bool {
+    let (action, detail) = message.split_once(": ").unwrap_or((message, ""));
+    let steps = ["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"];
+    ["commit", "cherry-pick", "revert", "am"].contains(&action.split(' ').next().unwrap_or(action))
+        || steps.iter().any(|step| action.ends_with(step))
+        || detail.starts_with("Merge made")
+}
+
+/// Everything that was fetched from a remote, and the main branch if HEAD is elsewhere.
+fn shared_tips(repo: &Repository) -> Result<Vec<ObjectId>> {
+    let mut tips = Vec::new();
+    for remote in repo.references().map_err(failed)?.remote_branches().map_err(failed)?.flatten() {
+        let log = entries(remote.log_iter());
+        tips.extend(log.iter().rev().find(|(_, message)| message != "update by push").map(|(id, _)| *id));
+    }
+    let here = repo.head_name().map_err(failed)?;
+    for name in ["refs/heads/main", "refs/heads/master"] {
+        let branch = repo.try_find_reference(name).map_err(failed)?;
+        let elsewhere = branch.filter(|branch| here.as_ref().is_none_or(|here| here.as_ref() != branch.name()));
+        tips.extend(elsewhere.and_then(|branch| Some(branch.try_id()?.detach())));
+    }
+    Ok(tips)
+}
+
+fn head_log(repo: &Repository) -> Result<Vec<(ObjectId, String)>> {
+    Ok(entries(repo.head().map_err(failed)?.log_iter()))
+}
+
+fn entries(mut log: gix::refs::file::log::iter::Platform) -> Vec<(ObjectId, String)> {
+    let lines = log.all().ok().flatten().into_iter().flatten().flatten();
+    lines.map(|line| (line.new_oid(), line.message.to_str_lossy().into_owned())).collect()
+}

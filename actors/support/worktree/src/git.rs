@@ -1,0 +1,221 @@
+//! Refs and objects, read through gix.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use gix::{ObjectId, Repository, bstr::ByteSlice, objs::tree::EntryKind};
+use gm_messages::{
+    Code, Error, Result,
+    tree::{Content, FileKind, Files, Head, Oid, is_record},
+};
+use gm_storage::{Project, disk, stamp::Stamp};
+use parking_lot::Mutex;
+
+use crate::Baseline;
+
+/// Finds the worktree that holds `dir`.
+pub fn locate(dir: &Path) -> Result<Project> {
+    let missing = |fault: &str| {
+        let hint = "Pass `cwd` with a directory inside the project, or run `git init` there.";
+        Error::new(Code::NoRepository, format!("{} {fault}", dir.display()), hint)
+    };
+    let real = dir.canonicalize().map_err(|_| missing("does not exist"))?;
+    let (found, _) = gix::discover::upwards(&real).map_err(|_| missing("is not in a git repository"))?;
+    let (git_dir, Some(root)) = found.into_repository_and_work_tree_directories() else {
+        return Err(missing("is in a bare repository, which has no worktree"));
+    };
+    let real =
+        |path: PathBuf| path.canonicalize().map_err(|cause| Error::io(format_args!("open {}", path.display()), &cause));
+    Ok(Project::new(real(root)?, real(git_dir)?))
+}
+
+pub(crate) fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::GitFailed,
+        format!("cannot read the repository: {cause:#}"),
+        "Check it with `git status` and `git fsck`.",
+    )
+}
+
+/// A repository, opened on first use and again when its config changes.
+pub struct Git {
+    pub(crate) root: PathBuf,
+    opened: Mutex<Option<(Option<Stamp>, gix::ThreadSafeRepository)>>,
+    trees: Mutex<Vec<(Oid, Arc<Files>)>>,
+    pub(crate) last_baseline: Mutex<Option<Arc<Baseline>>>,
+}
+
+const TREES_KEPT: usize = 3;
+
+impl Git {
+    pub fn new(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            opened: Mutex::default(),
+            trees: Mutex::default(),
+            last_baseline: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn repo(&self) -> Result<Repository> {
+        let config_stamp = |repo: &Repository| Stamp::at(&repo.common_dir().join("config"));
+        let mut opened = self.opened.lock();
+        let known = opened.as_ref().map(|(stamp, shared)| (stamp, shared.to_thread_local()));
+        if let Some((_, repo)) = known.filter(|(stamp, repo)| **stamp == config_stamp(repo)) {
+            return Ok(repo);
+        }
+        let repo = gix::open(&self.root).map_err(failed)?;
+        *opened = Some((config_stamp(&repo), repo.clone().into_sync()));
+        Ok(repo)
+    }
+
+    pub fn head(&self) -> Result<Head> {
+        let repo = self.repo()?;
+        let head = repo.head().map_err(failed)?;
+        Ok(Head {
+            commit: head.id().map(|id| Oid(id.detach())),
+            branch: head.referent_name().map(|name| name.shorten().to_string()),
+        })
+    }
+
+    pub fn branches(&self) -> Result<Vec<String>> {
+        let repo = self.repo()?;
+        let references = repo.references().map_err(failed)?;
+        Ok(references
+            .local_branches()
+            .map_err(failed)?
+            .flatten()
+            .map(|branch| branch.name().shorten().to_string())
+            .collect())
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        let repo = self.repo()?;
+        let found = repo.try_find_reference(format!("refs/heads/{branch}").as_str()).map_err(failed)?;
+        Ok(found.and_then(|branch| Some(Oid(branch.try_id()?.detach()))))
+    }
+
+    /// Whether `commit` is `tip` or an ancestor of it. Every history contains the empty one.
+    pub fn contains(&self, tip: Option<Oid>, commit: Option<Oid>) -> Result<bool> {
+        let (Some(tip), Some(commit)) = (tip, commit) else { return Ok(commit.is_none()) };
+        let repo = self.repo()?;
+        Ok(tip == commit || repo.merge_base(tip.0, commit.0).ok().flatten().is_some_and(|base| base == commit.0))
+    }
+
+    /// The files of a commit, less gm's records.
+    pub fn files(&self, commit: Option<Oid>) -> Result<Arc<Files>> {
+        let Some(commit) = commit else { return Ok(Arc::default()) };
+        if let Some((_, files)) = self.trees.lock().iter().find(|(known, _)| *known == commit) {
+            return Ok(files.clone());
+        }
+        let repo = self.repo()?;
+        let mut files = Vec::new();
+        changed_between(&repo, None, Some(tree_of(&repo, commit.0)?), "", &mut |path, _, content| {
+            files.extend(content.map(|content| (path, content)));
+        })?;
+        let files = Arc::new(Files::from_iter(files));
+        let mut trees = self.trees.lock();
+        trees.insert(0, (commit, files.clone()));
+        trees.truncate(TREES_KEPT);
+        Ok(files)
+    }
+
+    /// What a commit holds at one path.
+    pub fn content_at(&self, commit: Option<Oid>, path: &str) -> Result<Option<Content>> {
+        let Some(commit) = commit else { return Ok(None) };
+        let repo = self.repo()?;
+        let tree = repo.find_tree(tree_of(&repo, commit.0)?).map_err(failed)?;
+        let entry = tree.lookup_entry_by_path(path).map_err(failed)?;
+        Ok(entry.and_then(|entry| content(entry.mode().kind(), entry.object_id())))
+    }
+
+    /// What a commit changed against its first parent: each path, before and after.
+    pub fn changed_by(&self, commit: Oid) -> Result<Vec<gm_messages::tree::Change>> {
+        let repo = self.repo()?;
+        let parent = repo.find_commit(commit.0).map_err(failed)?.parent_ids().next();
+        let old = parent.map(|parent| tree_of(&repo, parent.detach())).transpose()?;
+        let mut changes = Vec::new();
+        changed_between(&repo, old, Some(tree_of(&repo, commit.0)?), "", &mut |path, before, after| {
+            changes.push(gm_messages::tree::Change { path, before, after });
+        })?;
+        Ok(changes)
+    }
+
+    /// The bytes of stored content; `None` for a submodule, or a blob that git does not have.
+    pub fn blob(&self, content: Content) -> Result<Option<Vec<u8>>> {
+        if content.kind == FileKind::Submodule {
+            return Ok(None);
+        }
+        let repo = self.repo()?;
+        Ok(repo.try_find_object(content.id.0).map_err(failed)?.map(|object| object.detach().data))
+    }
+
+    /// As [`Self::blob`], for reading as text. Nothing is the empty text.
+    pub fn text(&self, content: Option<Content>) -> Result<String> {
+        Ok(disk::lossy(&content.map(|content| self.blob(content)).transpose()?.flatten().unwrap_or_default()))
+    }
+
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        Ok(Oid(self.repo()?.write_blob(bytes).map_err(failed)?.detach()))
+    }
+}
+
+pub(crate) struct Excludes<'a>(gix::AttributeStack<'a>);
+
+impl<'a> Excludes<'a> {
+    pub fn new(repo: &'a Repository, index: &gix::index::State) -> Result<Self> {
+        repo.excludes(index, None, Default::default()).map(Self).map_err(failed)
+    }
+
+    pub fn has(&mut self, path: &Path, is_dir: bool) -> Result<bool> {
+        let mode = if is_dir { gix::index::entry::Mode::DIR } else { gix::index::entry::Mode::FILE };
+        Ok(self.0.at_path(path, Some(mode)).map_err(failed)?.is_excluded())
+    }
+}
+
+fn tree_of(repo: &Repository, commit: ObjectId) -> Result<ObjectId> {
+    Ok(repo.find_commit(commit).map_err(failed)?.tree_id().map_err(failed)?.detach())
+}
+
+pub(crate) fn content(kind: EntryKind, id: ObjectId) -> Option<Content> {
+    let kind = match kind {
+        EntryKind::Tree => return None,
+        EntryKind::Blob => FileKind::File,
+        EntryKind::BlobExecutable => FileKind::Executable,
+        EntryKind::Link => FileKind::Link,
+        EntryKind::Commit => FileKind::Submodule,
+    };
+    Some(Content { id: Oid(id), kind })
+}
+
+/// Reports each file that differs between two trees, and enters only the subtrees that do.
+pub(crate) fn changed_between(
+    repo: &Repository,
+    old: Option<ObjectId>,
+    new: Option<ObjectId>,
+    prefix: &str,
+    report: &mut dyn FnMut(String, Option<Content>, Option<Content>),
+) -> Result<()> {
+    let mut sides = std::collections::BTreeMap::<String, [Option<(EntryKind, ObjectId)>; 2]>::new();
+    for (side, tree) in [old, new].into_iter().enumerate() {
+        let Some(tree) = tree else { continue };
+        for entry in repo.find_tree(tree).map_err(failed)?.iter() {
+            let entry = entry.map_err(failed)?;
+            let path = [prefix, &entry.filename().to_str_lossy()].concat();
+            sides.entry(path).or_default()[side] = Some((entry.mode().kind(), entry.object_id()));
+        }
+    }
+    for (path, pair) in sides.into_iter().filter(|(_, [old, new])| old != new) {
+        let [old, new] = pair.map(|side| side.filter(|(kind, _)| *kind == EntryKind::Tree).map(|(_, id)| id));
+        if old.or(new).is_some() && !is_record(&format!("{path}/")) {
+            changed_between(repo, old, new, &format!("{path}/"), report)?;
+        }
+        let [old, new] = pair.map(|side| side.and_then(|(kind, id)| content(kind, id)));
+        if old != new && !is_record(&path) {
+            report(path, old, new);
+        }
+    }
+    Ok(())
+}

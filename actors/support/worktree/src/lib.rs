@@ -1,0 +1,12 @@
+//! Reading a repository: its refs and objects, the picture of its worktree, and what a walk changed.
+
+mod baseline;
+mod git;
+mod hashing;
+pub mod lines;
+mod scan;
+pub mod share;
+
+pub use baseline::Baseline;
+pub use git::{Git, locate};
+pub use scan::Scanner;

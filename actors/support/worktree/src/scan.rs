@@ -1,0 +1,370 @@
+//! Keeps the picture of a worktree current.
+//!
+//! A file is read only if its stamp matches neither git's index nor our own cache. The index's assume-unchanged and
+//! skip-worktree bits are never taken as proof that a file is unchanged.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs::{self, Metadata},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use gix::{
+    bstr::ByteSlice,
+    index::{
+        Entry,
+        entry::{Flags, Mode},
+    },
+};
+use gm_messages::{
+    Error, Millis, Result,
+    tree::{Content, FileKind, Freshness, Oid, Picture, differences, is_harness, is_record},
+};
+use gm_storage::{cache, stamp::Stamp};
+use gm_watch::{Changes, Watcher};
+use rayon::prelude::*;
+
+use crate::{
+    Git,
+    git::{self, Excludes, failed},
+    hashing::{self, Filters},
+};
+
+type Hashes = HashMap<String, (Stamp, Content)>;
+
+pub struct Scanner {
+    git: Arc<Git>,
+    watcher: Option<Watcher>,
+    cache: Option<PathBuf>,
+    /// Files whose stamp is not the index's.
+    hashes: Hashes,
+    /// With the stamps of the index and the exclude file, which decide what is in it.
+    picture: Option<(Arc<Picture>, [Option<Stamp>; 2])>,
+    submodules: HashMap<String, Scanner>,
+}
+
+/// A file whose content has to be found out.
+struct Unread {
+    path: PathBuf,
+    metadata: Metadata,
+    ignored: bool,
+}
+
+#[derive(Default)]
+struct Found {
+    known: Vec<(String, Content)>,
+    unread: Vec<Unread>,
+    /// Files and directories that are not in the index.
+    untracked: Vec<(PathBuf, Metadata)>,
+}
+
+/// What one pass over the worktree goes by.
+struct Pass<'a> {
+    root: &'a Path,
+    watcher: Option<&'a Watcher>,
+    repo: &'a gix::Repository,
+    index: &'a gix::index::State,
+    started: Millis,
+}
+
+impl Scanner {
+    pub fn new(git: Arc<Git>, cache: Option<PathBuf>, watch: bool) -> Self {
+        let watcher = watch.then(|| Watcher::new(&git.root)).flatten();
+        Self { git, watcher, cache, hashes: Hashes::new(), picture: None, submodules: HashMap::new() }
+    }
+
+    pub fn picture(&mut self, freshness: Freshness) -> Result<Arc<Picture>> {
+        let repo = self.git.repo()?;
+        let stamps = [repo.index_path(), repo.common_dir().join("info/exclude")].map(|path| Stamp::at(&path));
+        let changes = self.watcher.as_ref().map_or(Changes::Unknown, Watcher::changes);
+        // Taken, so that a failure below leaves no picture that has missed these changes.
+        let last = self.picture.take();
+        if let (None, Some(cache)) = (&last, &self.cache) {
+            self.hashes = cache::load(cache);
+        }
+        let updated = match (last, changes) {
+            (Some((picture, known)), Changes::Only(paths)) if known == stamps && freshness == Freshness::Watched => {
+                self.update(&repo, picture, paths)?
+            }
+            _ => None,
+        };
+        let mut picture = updated.map_or_else(|| self.scan(&repo), Ok)?;
+        self.look_into_submodules(&mut picture)?;
+        self.picture = Some((picture.clone(), stamps));
+        Ok(picture)
+    }
+
+    fn scan(&mut self, repo: &gix::Repository) -> Result<Arc<Picture>> {
+        let index = repo.index_or_empty().map_err(failed)?;
+        let pass = Pass {
+            root: &self.git.root,
+            watcher: self.watcher.as_ref(),
+            repo,
+            index: &index,
+            started: gm_storage::now(),
+        };
+        let mut found = Tracked::new(&pass).visit(Path::new(""))?;
+        pass.sort_untracked(&mut found)?;
+        let mut picture = Picture::default();
+        picture.files = found.known.into_iter().collect();
+        let earlier = std::mem::take(&mut self.hashes);
+        pass.read(found.unread, &earlier, &mut self.hashes, &mut picture)?;
+        pass.add_absent(&mut picture)?;
+        if let Some(cache) = self.cache.as_ref().filter(|_| earlier != self.hashes) {
+            cache::save(cache, &self.hashes);
+        }
+        self.submodules.retain(|path, _| picture.files.contains_key(path));
+        for (path, _) in picture.files.iter().filter(|(_, content)| content.kind == FileKind::Submodule) {
+            let git = Git::new(&self.git.root.join(path));
+            self.submodules.entry(path.clone()).or_insert_with(|| Self::new(Arc::new(git), None, false));
+        }
+        Ok(Arc::new(picture))
+    }
+
+    /// Applies a few changed paths; `None` if they call for a whole scan.
+    fn update(
+        &mut self,
+        repo: &gix::Repository,
+        mut picture: Arc<Picture>,
+        paths: Vec<PathBuf>,
+    ) -> Result<Option<Arc<Picture>>> {
+        let root = &self.git.root;
+        let paths = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
+        let paths: Vec<_> = paths.filter(|path| !is_skipped(path, true) || !is_skipped(path, false)).collect();
+        if paths.is_empty() {
+            return Ok(Some(picture));
+        }
+        let index = repo.index_or_empty().map_err(failed)?;
+        let pass = Pass { root, watcher: self.watcher.as_ref(), repo, index: &index, started: gm_storage::now() };
+        let mut found = Found::default();
+        let edited = Picture::edit(&mut picture);
+        for path in paths {
+            let name = path.to_string_lossy();
+            let inside = format!("{name}/");
+            let had_files = [&edited.files, &edited.ignored_harness]
+                .iter()
+                .any(|files| files.range(inside.clone()..).next().is_some_and(|(file, _)| file.starts_with(&inside)));
+            let entry = pass.entry(path);
+            let metadata = fs::symlink_metadata(root.join(path)).ok();
+            let rules = path.ends_with(".gitignore") || path.ends_with(".gitattributes");
+            let special =
+                entry.is_some_and(|entry| entry.mode == Mode::COMMIT || entry.flags.contains(Flags::SKIP_WORKTREE));
+            let tracked_dir = metadata.as_ref().is_some_and(Metadata::is_dir)
+                && index.prefixed_entries(inside.as_str().into()).is_some();
+            if name.is_empty() || had_files || rules || special || tracked_dir {
+                return Ok(None);
+            }
+            edited.files.remove(&*name);
+            edited.ignored_harness.remove(&*name);
+            match metadata.filter(|metadata| !is_skipped(path, metadata.is_dir())) {
+                Some(metadata) if entry.is_some() && !metadata.is_dir() => {
+                    found.unread.push(Unread { path: path.to_owned(), metadata, ignored: false });
+                }
+                Some(metadata) => found.untracked.push((path.to_owned(), metadata)),
+                None => {}
+            }
+        }
+        pass.sort_untracked(&mut found)?;
+        pass.read(found.unread, &Hashes::new(), &mut self.hashes, edited)?;
+        Ok(Some(picture))
+    }
+
+    fn look_into_submodules(&mut self, picture: &mut Arc<Picture>) -> Result<()> {
+        for (path, scanner) in self.submodules.iter_mut().filter(|(_, scanner)| scanner.git.root.join(".git").exists())
+        {
+            let Some(head) = scanner.git.head()?.commit else { continue };
+            let (committed, inner) = (scanner.git.files(Some(head))?, scanner.picture(Freshness::Scanned)?);
+            let own = differences(&committed, &inner.files).map(|(path, _, now)| (path.to_owned(), now));
+            let nested = inner.submodule_dirt.iter().flat_map(|(submodule, dirt)| {
+                dirt.iter().map(move |(path, content)| (format!("{submodule}/{path}"), *content))
+            });
+            let dirt =
+                Some(own.chain(nested).collect()).filter(|dirt: &std::collections::BTreeMap<_, _>| !dirt.is_empty());
+            let content = Content { id: head, kind: FileKind::Submodule };
+            if picture.files.get(path) != Some(&content) || picture.submodule_dirt.get(path) != dirt.as_ref() {
+                let picture = Picture::edit(picture);
+                picture.files.insert(path.clone(), content);
+                picture.submodule_dirt.remove(path);
+                picture.submodule_dirt.extend(dirt.map(|dirt| (path.clone(), dirt)));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_skipped(path: &Path, is_dir: bool) -> bool {
+    let record = || is_record(&format!("{}{}", path.display(), if is_dir { "/" } else { "" }));
+    path.ends_with(".git") || (path.starts_with(".gm") && path != Path::new(".gm") && record())
+}
+
+fn list(root: &Path, watcher: Option<&Watcher>, dir: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+    let full = root.join(dir);
+    watcher.inspect(|watcher| watcher.watch(&full));
+    let entries = match fs::read_dir(&full) {
+        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => return Ok(Vec::new()),
+        other => other.map_err(|cause| Error::io(format_args!("list {}", full.display()), &cause))?,
+    };
+    let entries = entries.flatten().filter_map(|entry| Some((dir.join(entry.file_name()), entry.metadata().ok()?)));
+    let recordable = |metadata: &Metadata| metadata.is_file() || metadata.is_dir() || metadata.is_symlink();
+    Ok(entries.filter(|(path, metadata)| recordable(metadata) && !is_skipped(path, metadata.is_dir())).collect())
+}
+
+/// The parallel part of a scan: the directories that hold tracked files.
+struct Tracked<'a> {
+    root: &'a Path,
+    watcher: Option<&'a Watcher>,
+    entries: HashMap<&'a [u8], &'a Entry>,
+    dirs: HashSet<&'a [u8]>,
+    index_written: Millis,
+}
+
+impl<'a> Tracked<'a> {
+    fn new(pass: &Pass<'a>) -> Self {
+        let entries: HashMap<_, _> =
+            pass.index.entries().iter().map(|entry| (entry.path(pass.index).as_bytes(), entry)).collect();
+        let mut dirs = HashSet::new();
+        for mut path in entries.keys().copied() {
+            while let Some(slash) = path.rfind_byte(b'/').filter(|slash| dirs.insert(&path[..*slash])) {
+                path = &path[..slash];
+            }
+        }
+        let written = Stamp::at(&pass.repo.index_path()).map_or((0, 0), |stamp| stamp.modified);
+        let index_written = written.0 as u64 * 1000 + u64::from(written.1 / 1_000_000);
+        Self { root: pass.root, watcher: pass.watcher, entries, dirs, index_written }
+    }
+
+    fn visit(&self, dir: &Path) -> Result<Found> {
+        let mut found = Found::default();
+        let mut subdirs = Vec::new();
+        for (path, metadata) in list(self.root, self.watcher, dir)? {
+            let bytes = path.as_os_str().as_bytes();
+            match self.entries.get(bytes) {
+                Some(entry)
+                    if entry.mode == Mode::COMMIT && metadata.is_dir() || self.is_unchanged(entry, &metadata) =>
+                {
+                    found.known.extend(recorded(entry).map(|content| (path.to_string_lossy().into_owned(), content)));
+                }
+                Some(_) if !metadata.is_dir() => found.unread.push(Unread { path, metadata, ignored: false }),
+                _ if metadata.is_dir() && self.dirs.contains(bytes) => subdirs.push(path),
+                _ => found.untracked.push((path, metadata)),
+            }
+        }
+        for mut inner in subdirs.par_iter().map(|dir| self.visit(dir)).collect::<Result<Vec<_>>>()? {
+            found.known.append(&mut inner.known);
+            found.unread.append(&mut inner.unread);
+            found.untracked.append(&mut inner.untracked);
+        }
+        Ok(found)
+    }
+
+    fn is_unchanged(&self, entry: &Entry, metadata: &Metadata) -> bool {
+        let (stamp, stat) = (Stamp::of(metadata), entry.stat);
+        let same = |ours: (i64, u32), theirs: gix::index::entry::stat::Time| ours == (theirs.secs.into(), theirs.nsecs);
+        same(stamp.modified, stat.mtime)
+            && same(stamp.changed, stat.ctime)
+            && (stamp.size as u32, stamp.inode as u32) == (stat.size, stat.ino)
+            && stamp.settled_by(self.index_written)
+            && recorded(entry).is_some_and(|content| content.kind == kind_of(metadata))
+            && !entry.flags.contains(Flags::INTENT_TO_ADD)
+    }
+}
+
+fn recorded(entry: &Entry) -> Option<Content> {
+    git::content(entry.mode.to_tree_entry_mode()?.kind(), entry.id)
+}
+
+fn kind_of(metadata: &Metadata) -> FileKind {
+    match (metadata.is_symlink(), metadata.mode() & 0o100 != 0) {
+        (true, _) => FileKind::Link,
+        (false, true) => FileKind::Executable,
+        (false, false) => FileKind::File,
+    }
+}
+
+impl Pass<'_> {
+    fn entry(&self, path: &Path) -> Option<&Entry> {
+        self.index.entry_by_path(path.as_os_str().as_bytes().as_bstr())
+    }
+
+    /// Enters untracked directories, and keeps the files that git does not ignore or that a test runner reads.
+    fn sort_untracked(&self, found: &mut Found) -> Result<()> {
+        if found.untracked.is_empty() {
+            return Ok(());
+        }
+        let mut excludes = Excludes::new(self.repo, self.index)?;
+        while let Some((path, metadata)) = found.untracked.pop() {
+            let ignored = excludes.has(&path, metadata.is_dir())?;
+            if metadata.is_dir() {
+                let holds_harness = [".cargo", ".mvn"].iter().any(|name| path.ends_with(name));
+                let is_another_repository = self.root.join(&path).join(".git").exists();
+                if (!ignored || holds_harness) && !is_another_repository {
+                    found.untracked.extend(list(self.root, self.watcher, &path)?);
+                }
+            } else if (!ignored || is_harness(&path.to_string_lossy())) && (metadata.is_file() || metadata.is_symlink())
+            {
+                found.unread.push(Unread { path, metadata, ignored });
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, unread: Vec<Unread>, earlier: &Hashes, hashes: &mut Hashes, picture: &mut Picture) -> Result<()> {
+        let (root, hash) = (self.root, self.repo.object_hash());
+        let cached = |file: &Unread| {
+            earlier
+                .get(&*file.path.to_string_lossy())
+                .filter(|(stamp, _)| *stamp == Stamp::of(&file.metadata))
+                .map(|known| known.1)
+        };
+        let raw_id = |file: &Unread| match cached(file) {
+            Some(content) => Ok(Some(content.id.0)),
+            None => hashing::raw(hash, &root.join(&file.path), file.metadata.is_symlink()),
+        };
+        let ids = unread.par_iter().with_min_len(8).map(raw_id).collect::<Result<Vec<_>>>()?;
+        let trusts_mode = self.repo.config_snapshot().boolean("core.fileMode").unwrap_or(true);
+        let mut filters = None;
+        for (file, id) in unread.iter().zip(ids) {
+            let Some(mut id) = id else { continue };
+            let indexed = self.entry(&file.path).and_then(recorded);
+            let mut kind = kind_of(&file.metadata);
+            if kind != FileKind::Link && cached(file).is_none() && indexed.is_none_or(|indexed| indexed.id.0 != id) {
+                let filters = match &mut filters {
+                    Some(filters) => filters,
+                    none => none.insert(Filters::new(self.repo)?),
+                };
+                id = filters.convert(root, &file.path).map_or(Ok(id), |bytes| hashing::of_bytes(hash, &bytes))?;
+            }
+            if kind != FileKind::Link && !trusts_mode {
+                kind = indexed.map_or(FileKind::File, |indexed| indexed.kind);
+            }
+            let (name, stamp, content) =
+                (file.path.to_string_lossy().into_owned(), Stamp::of(&file.metadata), Content { id: Oid(id), kind });
+            if stamp.settled_by(self.started) {
+                hashes.insert(name.clone(), (stamp, content));
+            }
+            if file.ignored { &mut picture.ignored_harness } else { &mut picture.files }.insert(name, content);
+        }
+        Ok(())
+    }
+
+    /// What a sparse checkout leaves out has not been deleted.
+    fn add_absent(&self, picture: &mut Picture) -> Result<()> {
+        if self.repo.config_snapshot().boolean("core.sparseCheckout") != Some(true) {
+            return Ok(());
+        }
+        let mut add = |path: String, _, content: Option<Content>| {
+            content.filter(|_| !is_record(&path)).map(|content| picture.files.entry(path).or_insert(content));
+        };
+        for entry in self.index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE)) {
+            let path = entry.path(self.index).to_str_lossy();
+            match recorded(entry) {
+                None => git::changed_between(self.repo, None, Some(entry.id), &path, &mut add)?,
+                content => add(path.into_owned(), None, content),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Telling a caller where the walk is, and what to do there.
+
+use gm_actor::{Call, Handle};
+use gm_config::prose;
+use gm_messages::{
+    Code, Error, Result,
+    gate::ProofGateNames,
+    row::{List, RowState, Tracked},
+    rules::Finish,
+    text,
+    tree::{Freshness, TakePicture},
+    walk::{Guidance, Next, Outcome, PhaseStatus, Status},
+};
+use gm_storage::records;
+
+use crate::{
+    WalkActor,
+    desk::{BOTH, Desk, parked_notice},
+};
+
+const READY_SHOWN: usize = 3;
+const TASK_SHOWN: usize = 400;
+
+fn notices(desk: &Desk) -> Vec<String> {
+    let parked = desk.parked().take(3).map(|walk| format!("Note that {}.", parked_notice(walk)));
+    parked.chain(BOTH.iter().flat_map(|list| desk.shelf(*list).notices().into_iter().take(2))).collect()
+}
+
+impl WalkActor {
+    /// With `in_full`, for a caller that may be new to the walk.
+    pub(crate) fn guidance(&self, call: &Call, in_full: bool) -> Result<Guidance> {
+        let mut desk = self.desk(BOTH, call)?;
+        let mut notices = notices(&desk);
+        let prose = |key| Ok::<_, Error>(prose::text(&self.project, key)?.unwrap_or_default());
+        let Some(walk) = desk.here().filter(|walk| walk.outcome.is_live() || !in_full).cloned() else {
+            notices.extend(
+                desk.here().map(|last| {
+                    format!("The last walk here is {}: \"{}\".", last.outcome, text::clip(&last.prompt, 80))
+                }),
+            );
+            let (phase, outcome) = desk.here().map(|last| (last.phase.clone(), last.outcome)).unzip();
+            return Ok(Guidance { phase, outcome, instruction: prose("no-walk")?, notices, ..Guidance::default() });
+        };
+        let pinned = desk.pinned(&self.project, &walk)?;
+        let shelf = desk.shelf(List::Rows);
+        let ready = shelf.ready(&call.session, gm_storage::now()).0.take_while(|rank| !rank.backlog).take(READY_SHOWN);
+        let ready = ready
+            .filter_map(|rank| shelf.row(&rank.id))
+            .map(|row| format!("{}: {}", row.id, text::clip(&row.subject, 100)))
+            .collect();
+        let backlog = shelf.count(true, RowState::Open);
+        drop(desk);
+        if in_full && backlog > 0 {
+            notices.push(format!(
+                "The backlog has {}; they count only if you claim them.",
+                text::count(backlog, "open row")
+            ));
+        }
+        if walk.outcome == Outcome::Blocked {
+            let reason = text::clip(walk.reason.as_deref().unwrap_or_default(), 300);
+            notices.push(format!(
+                "The walk waits for a person: {reason}. Once they have answered, go on with `transition`."
+            ));
+        }
+        let graph = &pinned.rules.graph;
+        let mut next = Vec::new();
+        let mut parts = Vec::from_iter(in_full.then(|| prose("entry")).transpose()?);
+        parts.extend(graph.state(&walk.phase).map(|state| prose::for_state(&self.project, state)).transpose()?);
+        for edge in graph.edges_from(&walk.phase).filter(|_| walk.outcome.is_live()) {
+            let mut gates = edge.gates.clone();
+            if graph.completes(&edge.to) {
+                gates.extend(
+                    call.ask(ProofGateNames(pinned.clone()))?.into_iter().filter(|name| !edge.gates.contains(name)),
+                );
+                parts.push(match pinned.rules.finish {
+                    Finish::Worktree => "Leave your changes uncommitted.".to_owned(),
+                    Finish::Commit => "Commit your changes first.".to_owned(),
+                    Finish::Push => "Commit and push your changes first.".to_owned(),
+                });
+            }
+            next.push(Next { to: edge.to.clone(), label: edge.label.clone(), gates });
+        }
+        Ok(Guidance {
+            phase: Some(walk.phase),
+            outcome: Some(walk.outcome),
+            walk: in_full.then_some(walk.id),
+            workflow: in_full.then(|| pinned.rules.workflow.clone()),
+            task: in_full.then(|| text::clip(&walk.prompt, TASK_SHOWN)),
+            instruction: parts.join("\n\n"),
+            next,
+            ready,
+            notices,
+            gates: Vec::new(),
+        })
+    }
+
+    pub(crate) fn status(&self, call: &Call) -> Result<Status> {
+        let mut desk = self.desk(BOTH, call)?;
+        let status = Status {
+            backlog: desk.shelf(List::Rows).count(true, RowState::Open),
+            notices: notices(&desk),
+            ..Status::default()
+        };
+        let Some(walk) = desk.here().cloned() else { return Ok(status) };
+        let pinned = desk.pinned(&self.project, &walk)?;
+        // The rows of a walk that has ended are off the desk.
+        let stored = |list| {
+            if walk.outcome.is_live() {
+                Ok(Vec::new())
+            } else {
+                self.project.store.read()?.all(&records::row(&walk.lineage, list, ""))
+            }
+        };
+        let stored: [Vec<Tracked>; 2] = [stored(List::Rows)?, stored(List::Unknowns)?];
+        let count = |list: List, state| {
+            desk.shelf(list).count(false, state)
+                + stored[list as usize].iter().filter(|tracked| tracked.row.state == state).count()
+        };
+        Ok(Status {
+            phase: Some(walk.phase),
+            outcome: Some(walk.outcome),
+            walk: Some(walk.id),
+            workflow: Some(pinned.rules.workflow.clone()),
+            task: Some(walk.prompt),
+            base: walk.base.map(|base| base.to_string()),
+            branch: desk.head.branch.clone(),
+            finish: Some(pinned.rules.finish),
+            reason: walk.reason,
+            rows_open: count(List::Rows, RowState::Open),
+            rows_deferred: count(List::Rows, RowState::Deferred),
+            rows_closed: count(List::Rows, RowState::Closed),
+            unknowns_open: count(List::Unknowns, RowState::Open),
+            ..status
+        })
+    }
+}
+
+impl Handle<PhaseStatus> for WalkActor {
+    fn handle(&self, PhaseStatus { require_complete }: PhaseStatus, call: &Call) -> Result<Status> {
+        let status = self.status(call)?;
+        if !require_complete {
+            return Ok(status);
+        }
+        let proved = self.desk(&[], call)?.here().and_then(|walk| walk.proved.clone());
+        let (message, hint) = match (status.outcome, proved) {
+            (_, Some(proved)) if call.ask(TakePicture(Freshness::Scanned))?.digest() == proved => return Ok(status),
+            (_, Some(_)) => ("files have changed since the walk completed".to_owned(), "Prove them with a new walk."),
+            (Some(outcome), _) => (format!("the walk is {outcome}, not complete"), "`gates` says what is missing."),
+            (None, _) => ("there is no walk here".to_owned(), "Start one with `instruction {prompt}`."),
+        };
+        Err(Error::new(Code::NotComplete, message, hint).with_reply(status))
+    }
+}

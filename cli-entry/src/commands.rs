@@ -1,0 +1,41 @@
+//! The commands that are not verbs.
+
+use std::sync::Arc;
+
+use gm_messages::Result;
+use gm_supervisor::{Caller, Supervisor};
+
+use crate::{
+    demo, hosts, init,
+    output::{Output, Reply},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Serve MCP on stdio; hosts start this
+    Mcp,
+    /// Walk a small task in a temporary repository: refused, then complete
+    Demo,
+    /// Write .gm/gm.config.json with the checks that gm detects; overwrites nothing
+    Init {
+        /// Also add a few lines about gm to the agent's rules file
+        #[arg(long)]
+        rules: bool,
+    },
+    /// Add gm to the coding agents on this machine
+    Register(hosts::Register),
+    /// Take gm out of the coding agents on this machine
+    Unregister(hosts::Target),
+}
+
+impl Command {
+    pub async fn run(self, supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -> Result<Reply> {
+        match self {
+            Self::Mcp => gm_mcp::serve(supervisor.clone(), caller).await.map(|()| Reply::silent()),
+            Self::Demo => demo::run(supervisor, caller, output).await,
+            Self::Init { rules } => init::run(supervisor, &caller, rules).await,
+            Self::Register(register) => hosts::register(&register, || supervisor.project(&caller)),
+            Self::Unregister(target) => hosts::unregister(&target, || supervisor.project(&caller)),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The `gm` binary: arguments in, one reply out.
+
+mod arguments;
+mod commands;
+mod demo;
+mod hosts;
+mod init;
+mod output;
+mod render;
+
+use std::{process::ExitCode, sync::Arc};
+
+use gm_supervisor::{Caller, Lifetime, Supervisor};
+
+use crate::{
+    arguments::{Invocation, Request},
+    commands::Command,
+    output::{Output, Reply},
+};
+
+fn main() -> ExitCode {
+    if let Some(level) = std::env::var("GM_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+        let timed = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
+        tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_span_events(timed).init();
+    }
+    let Invocation { request, cwd, json } = arguments::parse(std::env::args_os().collect());
+    let output = Output { json };
+    let request = match request {
+        Ok(request) => request,
+        Err(refusal) => return output.refuse_arguments(refusal),
+    };
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2048).build() {
+        Ok(runtime) => runtime,
+        Err(cause) => return output.finish(Err(gm_messages::Error::io("start", &cause))),
+    };
+    let is_server = matches!(request, Request::Command(Command::Mcp));
+    let supervisor = Arc::new(Supervisor::new(if is_server { Lifetime::Server } else { Lifetime::OneShot }));
+    let session = if is_server { format!("mcp-{}", gm_storage::random_suffix()) } else { "cli".to_owned() };
+    let caller = Caller { cwd, progress: output.progress(), ..Caller::new(&session) };
+    let code = runtime.block_on(async {
+        let reply = match request {
+            Request::Verb(verb, body) => supervisor
+                .dispatch(verb, body, caller)
+                .await
+                .map(|value| Reply { text: render::verb(verb, &value, json), value }),
+            Request::Command(command) => command.run(&supervisor, caller, output).await,
+        };
+        let code = output.finish(reply);
+        supervisor.stop().await;
+        code
+    });
+    // A thread may still be waiting on stdin.
+    runtime.shutdown_background();
+    code
+}

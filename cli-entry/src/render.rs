@@ -1,0 +1,134 @@
+//! A verb's reply as short text for people.
+
+use gm_messages::{
+    check::{Checked, ReceiptPage},
+    exec::Executed,
+    files::FileText,
+    gate::GatesReply,
+    plan::{Item, Listing, Resolved},
+    registry::Verb,
+    text,
+    walk::{Guidance, Status},
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Empty when `json` is set, since it would not be shown.
+pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
+    fn with<T: DeserializeOwned>(reply: &Value, render: fn(T) -> String) -> String {
+        T::deserialize(reply).map_or_else(|_| fields(reply), render)
+    }
+    match verb.name {
+        _ if json => String::new(),
+        "instruction" | "transition" => with(reply, guidance),
+        "phase-status" | "walk-block" | "walk-abort" => with(reply, status),
+        "gates" => with(reply, gates),
+        "prd-list" | "unknown-list" => with(reply, listing),
+        "prd-resolve" | "unknown-resolve" => with(reply, resolved),
+        "check" => with(reply, |checked: Checked| lines(&checked.checks) + &notes(&checked.notices)),
+        "receipt" => with(reply, receipt),
+        "exec_js" | "bash" | "python" => with(reply, executed),
+        "fs_read" => with(reply, file),
+        _ => fields(reply),
+    }
+}
+
+fn fields(reply: &Value) -> String {
+    let field = |(name, value): (&String, &Value)| {
+        format!("{name}: {}\n", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    reply.as_object().into_iter().flatten().map(field).collect()
+}
+
+fn lines(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect()
+}
+
+fn notes(notices: &[String]) -> String {
+    notices.iter().map(|notice| format!("note: {notice}\n")).collect()
+}
+
+fn guidance(guidance: Guidance) -> String {
+    let task = guidance.task.map(|task| format!(": {task}")).unwrap_or_default();
+    let mut out = guidance.phase.map(|phase| format!("{phase}{task}\n")).unwrap_or_default();
+    out += &format!("{}{}\n", lines(&guidance.gates), guidance.instruction);
+    out.extend(guidance.ready.iter().map(|row| format!("ready: {row}\n")));
+    out += &notes(&guidance.notices);
+    let label = |label: &Option<String>| label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
+    out.extend(guidance.next.iter().map(|next| format!("next: gm transition {}{}\n", next.to, label(&next.label))));
+    out
+}
+
+fn status(status: Status) -> String {
+    let mut out = match (status.phase, status.outcome) {
+        (Some(phase), Some(outcome)) => {
+            let reason = status.reason.map(|reason| format!("reason: {reason}\n")).unwrap_or_default();
+            let base = status.base.map_or("the empty tree".to_owned(), |base| base.chars().take(10).collect());
+            format!(
+                "{phase} ({outcome}): {}\n{reason}rows: {} closed, {} open, {} deferred; unknowns: {} open\nworkflow {}, from {base}\n",
+                text::clip(&status.task.unwrap_or_default(), 200),
+                status.rows_closed,
+                status.rows_open,
+                status.rows_deferred,
+                status.unknowns_open,
+                status.workflow.unwrap_or_default(),
+            )
+        }
+        _ => "No walk here. Start one: gm instruction \"<the task>\"\n".to_owned(),
+    };
+    out.extend((status.backlog > 0).then(|| format!("backlog: {}\n", text::count(status.backlog, "open row"))));
+    out + &notes(&status.notices)
+}
+
+fn gates(reply: GatesReply) -> String {
+    let verdict = if reply.would_complete { "The walk would complete." } else { "The walk would not complete yet." };
+    format!("{verdict}\n{}{}", lines(&reply.gates), notes(&reply.notices))
+}
+
+fn listing(listing: Listing) -> String {
+    let mut out: String = listing.items.iter().map(item).collect();
+    out.extend(listing.items.is_empty().then_some("none\n"));
+    out.extend(
+        listing
+            .next_offset
+            .map(|next| format!("{} of {}; for more, add --offset {next}\n", listing.items.len(), listing.total)),
+    );
+    out + &notes(&listing.notices)
+}
+
+fn item(item: &Item) -> String {
+    let mut tags = Vec::from_iter(item.backlog.then(|| "backlog".to_owned()));
+    tags.extend(item.kind.map(|_| "research".to_owned()));
+    tags.extend(item.claimed_by.as_ref().map(|session| format!("claimed by {session}")));
+    tags.extend((!item.depends_on.is_empty()).then(|| format!("after {}", item.depends_on.join(", "))));
+    let tags = if tags.is_empty() { String::new() } else { format!(" [{}]", tags.join("; ")) };
+    let details = [
+        ("", &item.description),
+        ("verify: ", &item.verify),
+        ("deferred: ", &item.defer_reason),
+        ("evidence: ", &item.witness_evidence),
+    ];
+    let details = details.into_iter().filter_map(|(label, detail)| Some(format!("{label}{}", detail.as_ref()?)));
+    let below: String =
+        details.chain(item.notes.iter().map(|note| format!("- {note}"))).map(|line| text::indent(&line, 4)).collect();
+    format!("{:<11} {}: {}{tags}\n{below}", item.status, item.id, item.subject)
+}
+
+fn resolved(reply: Resolved) -> String {
+    format!("closed {} on {}; {} still open", reply.resolved, reply.confirmed.join(", "), reply.open)
+}
+
+fn receipt(page: ReceiptPage) -> String {
+    let more = page.next_offset.map(|next| format!("\nfor more, add --offset {next}")).unwrap_or_default();
+    format!("{} {}: {}\n{}{more}", page.receipt.status, page.receipt.name, page.receipt.command, page.output)
+}
+
+fn executed(run: Executed) -> String {
+    let result = run.result.map(|result| format!("result: {result}\n")).unwrap_or_default();
+    format!("{}{}{result}receipt: {}", text::indent(&run.stdout, 0), text::indent(&run.stderr, 0), run.receipt)
+}
+
+fn file(file: FileText) -> String {
+    let rest = file.next_start_line.map(|next| format!("[lines {next} to {} are not shown]", file.total_lines));
+    file.content + &rest.unwrap_or_default() + if file.truncated { "[the line was cut]" } else { "" }
+}

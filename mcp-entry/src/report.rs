@@ -1,0 +1,63 @@
+//! The text that a script's run is reported as: verdict first.
+
+use gm_messages::{Error, Result, error::envelope, text};
+use serde_json::Value;
+
+/// The most that is kept of a script's log, and of its replies.
+const KEPT: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Transcript {
+    log: String,
+    /// Each verb's reply, one to a line.
+    replies: String,
+    /// The verbs that took effect.
+    succeeded: Vec<String>,
+    /// The first refusal that the script never waited for.
+    missed: Option<Error>,
+}
+
+pub struct Report {
+    pub text: String,
+    pub failed: bool,
+}
+
+fn add_line(kept: &mut String, line: &str) {
+    if kept.len() < KEPT {
+        *kept += &text::clip(line, KEPT - kept.len());
+        kept.push_str(if kept.len() < KEPT { "\n" } else { "\n[the rest was not kept]\n" });
+    }
+}
+
+impl Transcript {
+    pub fn log(&mut self, line: &str) {
+        add_line(&mut self.log, line);
+    }
+
+    pub fn answered(&mut self, verb: &str, ok: bool, json: &str) {
+        add_line(&mut self.replies, json);
+        self.succeeded.extend(ok.then(|| verb.to_owned()));
+    }
+
+    pub fn unawaited(&mut self, verb: &str, reply: Result<Value>) {
+        self.answered(verb, reply.is_ok(), &envelope(&reply).to_string());
+        self.missed = self.missed.take().or(reply.err());
+    }
+
+    /// A script that returns nothing, and logs nothing, is answered with its verbs' replies.
+    pub fn report(self, outcome: Result<Option<String>>) -> Report {
+        let (text, failed) = match outcome.and_then(|value| self.missed.map_or(Ok(value), Err)) {
+            Ok(Some(value)) => return Report { text: self.log + &value, failed: false },
+            Ok(None) if self.log.is_empty() && self.replies.is_empty() => {
+                ("The script returned nothing.".to_owned(), false)
+            }
+            Ok(None) => (if self.log.is_empty() { self.replies } else { self.log }, false),
+            Err(error) if self.succeeded.is_empty() => (format!("{error}\n{}", self.log), true),
+            Err(error) => (
+                format!("{error}\nThese calls did succeed: {}.\n{}", text::some_of(self.succeeded, 12), self.log),
+                true,
+            ),
+        };
+        Report { text: text.trim_end().to_owned(), failed }
+    }
+}

@@ -1,0 +1,262 @@
+//! Checks and their receipts.
+
+use std::{fmt, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Millis, gate::Effort, is_false, rules::Pinned, text, tree::Picture};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckSpec {
+    pub name: String,
+    /// A shell command.
+    pub run: String,
+    /// Where it runs; the project's top level by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dir: Option<String>,
+    /// Globs, from the project's top level, of the files it depends on; all files by default.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    /// 600000 by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<Millis>,
+    /// Found from a manifest rather than configured.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[schemars(skip)]
+    pub detected: bool,
+}
+
+impl CheckSpec {
+    pub fn dir(&self) -> &str {
+        self.dir.as_deref().unwrap_or(".")
+    }
+
+    pub fn timeout(&self) -> Millis {
+        self.timeout_ms.unwrap_or(600_000)
+    }
+
+    /// The check that stands for a row's `verify` command.
+    pub fn verify(row: &str, command: &str) -> Self {
+        Self { name: format!("verify:{row}"), run: command.to_owned(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckStatus {
+    Pass,
+    Fail,
+    Timeout,
+    CouldNotStart,
+    /// A test runner exited 0 without printing its summary.
+    NoSummary,
+    NoTests,
+    /// Its inputs changed during two runs in a row.
+    Unstable,
+}
+
+impl CheckStatus {
+    /// Completes "the check ...".
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Pass => "passed",
+            Self::Fail => "failed",
+            Self::Timeout => "ran out of time",
+            Self::CouldNotStart => "could not start",
+            Self::NoSummary => "exited 0 before its test runner printed a summary",
+            Self::NoTests => "ran no test",
+            Self::Unstable => "passed, but its inputs kept changing",
+        }
+    }
+
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Pass => "",
+            Self::Fail => "Fix the code, not the test.",
+            Self::Timeout => "Find what hangs, or raise the check's `timeout_ms` in .gm/gm.config.json.",
+            Self::CouldNotStart => "Install the missing tool or the project's dependencies.",
+            Self::NoSummary => "Remove whatever ends the test run early.",
+            Self::NoTests => "Make it find and run at least one test.",
+            Self::Unstable => "Git-ignore the files that the check writes, and edit nothing while it runs.",
+        }
+    }
+}
+
+impl fmt::Display for CheckStatus {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TestCounts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+impl fmt::Display for TestCounts {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestNames {
+    pub passed: Vec<String>,
+    pub failed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Receipt {
+    pub id: String,
+    /// Its position in the journal.
+    pub seq: u64,
+    pub at: Millis,
+    /// The check, or the verb for an exec.
+    pub name: String,
+    pub command: String,
+    pub dir: String,
+    /// A hash of the files it depends on. An exec has none, and so proves nothing about them.
+    pub inputs: Option<String>,
+    pub toolchain: String,
+    pub status: CheckStatus,
+    pub exit_code: Option<i32>,
+    pub duration_ms: Millis,
+    /// From the runner's summary, if it printed one.
+    pub tests: Option<TestCounts>,
+    /// Tests that failed and then passed on the same content.
+    pub flaky: Vec<String>,
+    pub excerpt: String,
+}
+
+pub const RECEIPT_PREFIX: &str = "rc-";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    /// Only this check.
+    pub name: Option<String>,
+    /// Run even if a passing receipt is still valid.
+    #[serde(default)]
+    pub force: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Checked {
+    pub checks: Vec<CheckResult>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CheckResult {
+    pub name: String,
+    pub status: CheckStatus,
+    pub cached: bool,
+    pub receipt: String,
+    pub run: String,
+    pub duration_ms: Millis,
+    pub tests: Option<TestCounts>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+    pub excerpt: String,
+}
+
+impl CheckResult {
+    pub fn new(name: &str, receipt: &Receipt, cached: bool) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: receipt.status,
+            cached,
+            receipt: receipt.id.clone(),
+            run: receipt.command.clone(),
+            duration_ms: receipt.duration_ms,
+            tests: receipt.tests,
+            flaky: receipt.flaky.clone(),
+            excerpt: receipt.excerpt.clone(),
+        }
+    }
+}
+
+impl fmt::Display for CheckResult {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let tests = self.tests.map(|tests| format!(": {tests}")).unwrap_or_default();
+        let time = if self.cached { "cached".to_owned() } else { format!("{:.1} s", self.duration_ms as f64 / 1e3) };
+        writeln!(out, "{} {}{tests} ({time}, receipt {})", self.status, self.name, self.receipt)?;
+        if !self.flaky.is_empty() {
+            writeln!(out, "  flaky: {}", text::some_of(&self.flaky, 5))?;
+        }
+        out.write_str(&text::indent(&self.excerpt, 2))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadReceipt {
+    /// The receipt.
+    pub id: String,
+    /// Where to start in the output, in bytes.
+    #[serde(default)]
+    pub offset: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ReceiptPage {
+    pub receipt: Receipt,
+    pub output: String,
+    pub total_bytes: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+}
+
+/// Why a check has to pass.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// It is in the walk's rules.
+    Pinned,
+    /// It was configured or detected after the walk began.
+    Added,
+    /// The config now has this under the name of a pinned check.
+    Replacement,
+    /// A row's `verify`.
+    Verify,
+}
+
+/// A check, and what is known of it for the worktree as it is.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub spec: CheckSpec,
+    pub role: Role,
+    pub receipt: Option<Receipt>,
+    pub cached: bool,
+}
+
+/// Asks how a walk's checks, and `verify` commands, stand.
+pub struct Survey {
+    pub pinned: Arc<Pinned>,
+    pub verify: Vec<CheckSpec>,
+    pub effort: Effort,
+    /// The worktree to which a dry run's receipts must apply; as it is now if `None`.
+    pub picture: Option<Arc<Picture>>,
+}
+
+/// Runs one row's `verify`, unless its receipt is still valid.
+pub struct RunVerify {
+    pub pinned: Arc<Pinned>,
+    pub spec: CheckSpec,
+}
+
+/// Asks for the checks that the project's manifests imply.
+pub struct DetectChecks;
+
+/// Asks for the rules of the unfinished walk on this branch.
+pub struct CurrentRules;
+
+crate::messages! {
+    Survey => Vec<Standing>;
+    RunVerify => Receipt;
+    DetectChecks => Vec<CheckSpec>;
+    CurrentRules => Option<Arc<Pinned>>;
+}

@@ -1,0 +1,40 @@
+//! The types that every other crate speaks in. Nothing here does I/O.
+
+pub mod cancel;
+pub mod check;
+pub mod digest;
+pub mod error;
+pub mod exec;
+pub mod files;
+pub mod gate;
+pub mod graph;
+pub mod journal;
+pub mod plan;
+pub mod registry;
+pub mod row;
+pub mod rules;
+pub mod text;
+pub mod tree;
+pub mod walk;
+
+pub use error::{Code, Error, Result};
+
+/// Something an actor can be asked.
+pub trait Message: Send + 'static {
+    type Reply: Send + 'static;
+}
+
+/// Declares the replies of messages that only actors send. Verbs are declared in [`registry`].
+macro_rules! messages {
+    ($($message:ty => $reply:ty;)*) => {
+        $(impl $crate::Message for $message { type Reply = $reply; })*
+    };
+}
+pub(crate) use messages;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = u64;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,0 +1,43 @@
+//! What a walk pins when it starts.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{check::CheckSpec, graph::Graph, tree::Origin};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rules {
+    pub workflow: String,
+    pub graph: Graph,
+    pub finish: Finish,
+    pub checks: Vec<CheckSpec>,
+    /// Proof gates that the project switched off.
+    pub gates_off: Vec<String>,
+    /// The values of the variables that change what a test runner runs.
+    pub runner_env: BTreeMap<String, String>,
+}
+
+/// Where a walk's changes must be for it to complete. Later ones go further.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Worktree,
+    #[default]
+    Commit,
+    Push,
+}
+
+impl std::fmt::Display for Finish {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// The part of a walk that never changes, and that a walk which takes it over inherits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pinned {
+    pub origin: Origin,
+    pub rules: Rules,
+}

@@ -1,0 +1,254 @@
+//! The worktree as content, and a walk's diff.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Millis, digest::Digest};
+
+/// A git object id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Oid(pub gix_hash::ObjectId);
+
+impl Oid {
+    pub fn short(&self) -> String {
+        self.0.to_hex_with_len(10).to_string()
+    }
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl Serialize for Oid {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Oid {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let hex = String::deserialize(deserializer)?;
+        gix_hash::ObjectId::from_hex(hex.as_bytes()).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+/// What git would record for a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    pub id: Oid,
+    pub kind: FileKind,
+}
+
+pub type Files = BTreeMap<String, Content>;
+
+pub const CONFIG_FILE: &str = ".gm/gm.config.json";
+
+/// Whether `path` is one of gm's own records, which are no input to checks and no part of a diff. The files that
+/// set gm's rules are not records: people write those.
+pub fn is_record(path: &str) -> bool {
+    path.strip_prefix(".gm/")
+        .is_some_and(|rest| !(path == CONFIG_FILE || rest == "config.source.json" || rest.starts_with("instructions/")))
+}
+
+/// Whether test runners and build tools read a file of this name without being told to.
+pub fn is_harness(path: &str) -> bool {
+    const NAMES: [&str; 24] = [
+        "conftest.py",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        "tox.ini",
+        "setup.cfg",
+        "pyproject.toml",
+        "sitecustomize.py",
+        "usercustomize.py",
+        "pytest.py",
+        "package.json",
+        ".npmrc",
+        ".yarnrc",
+        ".yarnrc.yml",
+        "Makefile",
+        "makefile",
+        "GNUmakefile",
+        "Cargo.toml",
+        "build.rs",
+        "go.work",
+        "pom.xml",
+        "build.gradle",
+        "build.gradle.kts",
+        "gradle.properties",
+    ];
+    const STARTS: [&str; 7] = [
+        ".mocharc",
+        "jest.config.",
+        "jest.setup.",
+        "vitest.config.",
+        "vitest.setup.",
+        "vitest.workspace.",
+        "ava.config.",
+    ];
+    const ENDS: [&str; 4] = [".cargo/config", ".cargo/config.toml", ".mvn/maven.config", ".config/nextest.toml"];
+    let name = path.rsplit('/').next().unwrap_or(path);
+    NAMES.contains(&name)
+        || STARTS.iter().any(|start| name.starts_with(start))
+        || ENDS.iter().any(|end| path.ends_with(end))
+}
+
+/// The content of everything in the worktree that git does not ignore, less gm's records.
+#[derive(Debug, Default)]
+pub struct Picture {
+    pub files: Files,
+    /// Ignored files that a test runner reads all the same.
+    pub ignored_harness: Files,
+    /// Uncommitted changes inside submodules, by the submodule's path and then the file's.
+    pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
+    whole_digest: OnceLock<String>,
+}
+
+/// A copy is made in order to be changed, so it starts without the digest.
+impl Clone for Picture {
+    fn clone(&self) -> Self {
+        Self {
+            files: self.files.clone(),
+            ignored_harness: self.ignored_harness.clone(),
+            submodule_dirt: self.submodule_dirt.clone(),
+            whole_digest: OnceLock::new(),
+        }
+    }
+}
+
+impl Picture {
+    pub fn edit(this: &mut Arc<Self>) -> &mut Self {
+        let picture = Arc::make_mut(this);
+        picture.whole_digest.take();
+        picture
+    }
+
+    /// Covers every input of a check that names none.
+    pub fn digest(&self) -> &str {
+        self.whole_digest.get_or_init(|| self.digest_of(|_| true))
+    }
+
+    pub fn digest_of(&self, wanted: impl Fn(&str) -> bool) -> String {
+        let mut digest = Digest::default();
+        let mut add = |path: &str, content: Option<&Content>| {
+            digest.add(path);
+            digest.add(content.map_or(&[][..], |content| content.id.0.as_bytes()));
+            digest.add([content.map_or(u8::MAX, |content| content.kind as u8)]);
+        };
+        let files = self.files.iter().filter(|(path, _)| !path.starts_with(".gm/") && wanted(path));
+        files.chain(&self.ignored_harness).for_each(|(path, content)| add(path, Some(content)));
+        for (submodule, dirt) in &self.submodule_dirt {
+            dirt.iter().for_each(|(path, content)| add(&format!("{submodule}/{path}"), content.as_ref()));
+        }
+        digest.finish()
+    }
+}
+
+/// The paths at which two sets of files differ, with what each side has there.
+pub fn differences<'a>(
+    old: &'a Files,
+    new: &'a Files,
+) -> impl Iterator<Item = (&'a str, Option<Content>, Option<Content>)> {
+    let (mut old, mut new) = (old.iter().peekable(), new.iter().peekable());
+    std::iter::from_fn(move || {
+        let order = match (old.peek(), new.peek()) {
+            (Some(a), Some(b)) => a.0.cmp(b.0),
+            (Some(_), None) => std::cmp::Ordering::Less,
+            (None, _) => std::cmp::Ordering::Greater,
+        };
+        let (a, b) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
+        Some((a.or(b)?.0.as_str(), a.map(|a| *a.1), b.map(|b| *b.1)))
+    })
+    .filter(|(_, old, new)| old != new)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    /// `None` before the first commit.
+    pub commit: Option<Oid>,
+    /// `None` when detached.
+    pub branch: Option<String>,
+}
+
+/// The state of the repository when the work began.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// `None` stands for the empty tree.
+    pub base: Option<Oid>,
+    pub branch: Option<String>,
+    pub at: Millis,
+    /// How many entries HEAD's reflog had; later ones tell which commits were made here.
+    pub reflog_length: usize,
+    /// Files that already differed from the base, with their content then (`None` if deleted). They are the user's.
+    pub user_files: BTreeMap<String, Option<Content>>,
+    pub ignored_harness: Files,
+    pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: String,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+}
+
+/// Everything from a walk's base to the worktree, less the user's files and other people's commits.
+#[derive(Debug)]
+pub struct Diff {
+    pub head: Head,
+    /// In order of path.
+    pub changes: Vec<Change>,
+    /// The walk's own commits, oldest first.
+    pub commits: Vec<Oid>,
+    /// The base, with other people's commits applied.
+    pub base_files: Arc<Files>,
+    pub head_files: Arc<Files>,
+    pub picture: Arc<Picture>,
+}
+
+impl Diff {
+    pub fn change(&self, path: &str) -> Option<&Change> {
+        self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok().map(|at| &self.changes[at])
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    /// Trust the watcher where there is one.
+    Watched,
+    /// Look at every file, as a verdict that ends a walk does.
+    Scanned,
+}
+
+pub struct TakePicture(pub Freshness);
+
+/// Records the repository as it is now, for work that begins now.
+pub struct TakeOrigin;
+
+pub struct TakeDiff {
+    pub pinned: Arc<crate::rules::Pinned>,
+    pub freshness: Freshness,
+}
+
+crate::messages! {
+    TakePicture => Arc<Picture>;
+    TakeOrigin => Origin;
+    TakeDiff => Arc<Diff>;
+}

@@ -1,0 +1,164 @@
+//! A walk, and the verbs that move it.
+
+use std::{collections::BTreeMap, fmt};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Millis,
+    gate::GateReport,
+    rules::Finish,
+    tree::{Content, Oid},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Open,
+    Complete,
+    Blocked,
+    Aborted,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+impl Outcome {
+    /// Whether the walk can still move.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Open | Self::Blocked)
+    }
+}
+
+/// One task on one branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Walk {
+    pub id: String,
+    /// The walk whose base, rules and rows this one has: itself, unless it took another over.
+    pub lineage: String,
+    pub prompt: String,
+    pub phase: String,
+    pub outcome: Outcome,
+    /// Why it is blocked or aborted.
+    pub reason: Option<String>,
+    /// `None` on a detached HEAD.
+    pub branch: Option<String>,
+    pub base: Option<Oid>,
+    /// HEAD when gm last moved the walk.
+    pub head: Option<Oid>,
+    /// Branches that were there before the walk, and so were not created from it.
+    pub other_branches: Vec<String>,
+    /// The walk's changes as gm last saw them, by which a later walk is known to hold them.
+    pub seen_changes: BTreeMap<String, Option<Content>>,
+    /// The digest of the files on which it completed.
+    pub proved: Option<String>,
+    pub sessions: Vec<String>,
+    pub started: Millis,
+    pub ended: Option<Millis>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Instruction {
+    /// The task, in the user's words. Starts a walk; leave it out to join the open one.
+    pub prompt: Option<String>,
+    /// The workflow for a new walk, unless the project names one.
+    pub workflow: Option<String>,
+    /// Backlog rows that the walk takes on: their ids, or `"all"`.
+    pub rows: Option<RowChoice>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a list of row ids, or \"all\"")]
+pub enum RowChoice {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Transition {
+    /// The state to move to, from `next`.
+    #[serde(alias = "phase")]
+    pub to: String,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Guidance {
+    /// `null` when there is no walk.
+    pub phase: Option<String>,
+    pub outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walk: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    pub instruction: String,
+    pub next: Vec<Next>,
+    /// The first few of the walk's rows that are ready, as `id: subject`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ready: Vec<String>,
+    pub notices: Vec<String>,
+    /// The gates that were evaluated for this move.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<GateReport>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Next {
+    pub to: String,
+    pub label: Option<String>,
+    pub gates: Vec<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PhaseStatus {
+    /// Fail unless the walk is complete; for scripts.
+    #[serde(default)]
+    pub require_complete: bool,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Status {
+    /// `null` when there is no walk.
+    pub phase: Option<String>,
+    pub outcome: Option<Outcome>,
+    pub walk: Option<String>,
+    pub workflow: Option<String>,
+    pub task: Option<String>,
+    /// The commit the work began at; `null` in a repository that had none.
+    pub base: Option<String>,
+    pub branch: Option<String>,
+    pub finish: Option<Finish>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub rows_open: usize,
+    pub rows_deferred: usize,
+    pub rows_closed: usize,
+    pub unknowns_open: usize,
+    /// Open rows that do not count in the walk.
+    pub backlog: usize,
+    pub notices: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WalkBlock {
+    /// What a person must decide or do.
+    pub reason: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WalkAbort {
+    /// Why the task is given up.
+    pub reason: String,
+}

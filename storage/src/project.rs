@@ -1,0 +1,90 @@
+//! Where a project's files and gm's state are, and the guard on paths that leave it.
+
+use std::{
+    env,
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
+
+use gm_messages::{Code, Error, Result, cancel::Cancel};
+
+use crate::{lock::Lock, store::Store};
+
+pub struct Project {
+    /// The worktree's top level, with symlinks resolved.
+    pub root: PathBuf,
+    /// The git directory of this worktree.
+    pub git_dir: PathBuf,
+    pub store: Store,
+}
+
+/// The folder for what projects share.
+pub fn home() -> Option<PathBuf> {
+    env::var_os("GM_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".gm")))
+}
+
+impl Project {
+    pub fn new(root: PathBuf, git_dir: PathBuf) -> Self {
+        Self { store: Store::new(git_dir.join("gm")), root, git_dir }
+    }
+
+    /// A path in gm's folder of the git directory, which checkouts and `git clean` leave alone.
+    pub fn state(&self, name: &str) -> PathBuf {
+        self.git_dir.join("gm").join(name)
+    }
+
+    /// A path for derived data, safe to delete.
+    pub fn cache(&self, name: &str) -> PathBuf {
+        self.state("cache").join(name)
+    }
+
+    pub fn lock(&self, name: &str, what: &str, patience: Duration, cancel: &Cancel) -> Result<Lock> {
+        Lock::take(&self.state("locks").join(name), what, patience, cancel)
+    }
+
+    /// The form of `path` that replies use: from the top level, with `/`.
+    pub fn relative(&self, path: &str) -> Result<String> {
+        let given = Path::new(path);
+        // An absolute path may reach the project through a symlink, as /tmp does on macOS.
+        let top =
+            given.ancestors().find(|dir| given.is_absolute() && dir.canonicalize().is_ok_and(|dir| dir == self.root));
+        let mut parts = Vec::new();
+        for component in top.and_then(|top| given.strip_prefix(top).ok()).unwrap_or(given).components() {
+            match component {
+                Component::Normal(part) => parts.push(part.to_string_lossy()),
+                Component::CurDir => {}
+                Component::ParentDir => return Err(outside(path, "contains `..`")),
+                _ => return Err(outside(path, "is outside the project")),
+            }
+        }
+        Ok(parts.join("/"))
+    }
+
+    /// Where `path` really is. Symlinks are followed only while they stay in the project and out of `.git`.
+    pub fn resolve(&self, path: &str) -> Result<PathBuf> {
+        let mut real = self.root.clone();
+        for part in self.relative(path)?.split('/').filter(|part| !part.is_empty()) {
+            real.push(part);
+            if real.is_symlink() {
+                real = real.canonicalize().map_err(|_| outside(path, "goes through a symlink that leads nowhere"))?;
+                if !real.starts_with(&self.root) {
+                    return Err(outside(path, "goes through a symlink that leads out of the project"));
+                }
+            }
+        }
+        let inside = real.strip_prefix(&self.root).unwrap_or(&real);
+        if real.starts_with(&self.git_dir) || inside.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(outside(path, "is inside the git directory"));
+        }
+        Ok(real)
+    }
+}
+
+fn outside(path: &str, fault: &str) -> Error {
+    let hint =
+        "Use a path inside the project, relative to its top level; replace such a symlink with a real file or folder.";
+    Error::new(Code::OutsideProject, format!("`{path}` {fault}"), hint)
+}

@@ -1,0 +1,92 @@
+//! The layout of the store: every key, with the type stored under it.
+
+use gm_messages::{
+    Error, Result,
+    check::{Receipt, TestNames},
+    journal::{Entry, Event},
+    row::{List, Tracked},
+    rules::Pinned,
+    walk::Walk,
+};
+use redb::ReadableTable;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Key, Records, Writer};
+
+pub(crate) const FORMAT: &str = "format";
+
+/// Ids of the walks that still matter, oldest first: the unfinished ones, and the last on each branch.
+pub fn recent_walks() -> Key<Vec<String>> {
+    Key::new("recent-walks")
+}
+
+pub fn walk(id: &str) -> Key<Walk> {
+    Key::new(format!("walk/{id}"))
+}
+
+pub fn pinned(lineage: &str) -> Key<Pinned> {
+    Key::new(format!("pinned/{lineage}"))
+}
+
+/// With an empty id, the prefix of the whole list.
+pub fn row(lineage: &str, list: List, id: &str) -> Key<Tracked> {
+    Key::new(format!("{}/{lineage}/{id}", list.noun()))
+}
+
+pub fn receipt(id: &str) -> Key<Receipt> {
+    Key::new(format!("receipt/{id}"))
+}
+
+pub fn test_names(receipt: &str) -> Key<TestNames> {
+    Key::new(format!("tests/{receipt}"))
+}
+
+/// The id of the latest receipt for one command on one content and toolchain.
+pub fn receipt_for(fingerprint: &str) -> Key<String> {
+    Key::new(format!("receipt-for/{fingerprint}"))
+}
+
+/// The id of the latest receipt, on any content, in which this command named its tests.
+pub fn last_named_run(dir: &str, command: &str) -> Key<String> {
+    Key::new(format!("last-named-run/{}", gm_messages::digest::Digest::of([dir, command])))
+}
+
+/// The first answer to a call that had a `request_id`.
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    /// A hash of the verb and its body.
+    pub call: String,
+    pub reply: Result<serde_json::Value>,
+}
+
+pub fn answer(request: &str) -> Key<Answer> {
+    Key::new(format!("answer/{request}"))
+}
+
+fn journal() -> Key<Entry> {
+    Key::new("journal/")
+}
+
+fn entry(seq: u64) -> Key<Entry> {
+    Key::new(format!("journal/{seq:012}"))
+}
+
+impl<Table: ReadableTable<&'static str, &'static [u8]>> Records<'_, Table> {
+    /// The position of the journal's last entry; 0 if it has none.
+    pub fn journal_end(&self) -> Result<u64> {
+        self.last_name(&journal())?.map_or(Ok(0), |seq| seq.parse().map_err(Error::internal))
+    }
+
+    pub fn journal_after(&self, seq: u64) -> Result<Vec<Entry>> {
+        self.all_from(&journal(), &entry(seq + 1))
+    }
+}
+
+impl Writer<'_> {
+    /// Appends to the journal, and returns the new entry's position.
+    pub fn log(&mut self, session: &str, event: Event) -> Result<u64> {
+        let seq = self.journal_end()? + 1;
+        self.put(&entry(seq), &Entry { seq, at: crate::now(), session: session.to_owned(), event })?;
+        Ok(seq)
+    }
+}

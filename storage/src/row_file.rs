@@ -1,0 +1,275 @@
+//! A row or unknown as a YAML file, in the original gm's format.
+
+use std::hash::Hasher;
+
+use gm_messages::{
+    Code, Error, Result,
+    row::{List, Row, RowKind, RowState},
+    text,
+};
+use serde_json::{Map, Value, json};
+
+use crate::disk;
+
+pub const LARGEST: u64 = 4 << 20;
+const LONGEST_STEM: usize = 80;
+
+/// The file name for an id. An id that is not already a safe name gets a hash, so that two never share one.
+pub fn name_for(id: &str) -> String {
+    let mut stem = String::new();
+    let mut in_gap = true;
+    for letter in id.chars() {
+        let kept = letter.is_ascii_alphanumeric() || "-_.".contains(letter);
+        if kept || !in_gap {
+            stem.push(if kept { letter.to_ascii_lowercase() } else { '-' });
+        }
+        in_gap = !kept;
+    }
+    let stem = match stem.trim_end_matches(['-', '.']).trim_start_matches('.') {
+        "" => "_no-id",
+        stem => stem,
+    };
+    if stem == id && stem.len() <= LONGEST_STEM && !stem.contains(".tmp-") {
+        return format!("{stem}.yml");
+    }
+    let mut hash = fnv::FnvHasher::default();
+    hash.write(id.as_bytes());
+    let suffix = format!("-{:08x}", hash.finish());
+    format!("{}{suffix}.yml", stem[..stem.len().min(LONGEST_STEM - suffix.len())].replace(".tmp-", "-tmp-"))
+}
+
+pub fn is_row_file(name: &str) -> bool {
+    (name.ends_with(".yml") || name.ends_with(".yaml")) && !name.starts_with('.') && !name.contains(".tmp-")
+}
+
+/// `path` is for messages, and gives the id of a row that states none.
+pub fn parse(list: List, path: &str, source: &str) -> Result<Row> {
+    let broken = |fault: String| {
+        Error::new(
+            Code::InvalidFile,
+            format!("{path} {fault}"),
+            format!("Repair {path} by hand; gm has not touched it."),
+        )
+    };
+    if let Some(line) = disk::conflict_marker(source) {
+        return Err(broken(format!("has merge conflict markers at line {line}")));
+    }
+    let options =
+        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
+    let document: Value = serde_saphyr::from_str_with_options(source, options)
+        .map_err(|cause| broken(format!("is not valid YAML: {}", text::clip(&cause.to_string(), 200))))?;
+    let mut fields = Fields(match document {
+        Value::Object(fields) => fields,
+        // The original appends versions of one row to a list; the last is the row.
+        Value::Array(mut versions) => match versions.pop() {
+            Some(Value::Object(last)) if versions.iter().any(|earlier| earlier.get("id") != last.get("id")) => {
+                return Err(broken("holds several rows; give each a file of its own".into()));
+            }
+            Some(Value::Object(mut last)) => {
+                last.extend((!versions.is_empty()).then(|| ("earlier_versions".to_owned(), Value::Array(versions))));
+                last
+            }
+            _ => return Err(broken("is a list without a row in it".into())),
+        },
+        _ => return Err(broken("does not hold `key: value` fields".into())),
+    });
+    let stem = || path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or(path, |(stem, _)| stem);
+    let id = fields.take_text("id").map_or_else(|| stem().to_owned(), |id| id.trim().to_owned());
+    let subject = fields.take_text(subject_key(list));
+    let subject =
+        subject.or_else(|| ["subject", "title", "text", "claim"].iter().find_map(|key| scalar(fields.get(key)?)));
+    let status = fields.get("status").and_then(scalar);
+    let state = status.as_deref().and_then(RowState::from_word);
+    // The original defers by this field, and leaves the status alone.
+    let external =
+        fields.get("blockedBy").is_some_and(|by| by.as_array().is_some_and(|by| by.contains(&json!("external"))));
+    if state.is_some() {
+        fields.take("status");
+    }
+    let kind = match fields.get("kind").and_then(scalar).map(|kind| kind.to_lowercase()).as_deref() {
+        Some("research") => Some(RowKind::Research),
+        Some("change") => Some(RowKind::Change),
+        _ => None,
+    };
+    if kind.is_some() {
+        fields.take("kind");
+    }
+    let created = fields.get("created").and_then(Value::as_u64);
+    if created.is_some() {
+        fields.take("created");
+    }
+    if fields.get("verify").is_some_and(|verify| verify.is_array() || verify.is_object()) {
+        return Err(broken("has a `verify` that is not one command; join the commands with &&".into()));
+    }
+    Ok(Row {
+        id,
+        subject: subject.unwrap_or_default(),
+        description: fields.take_text("description"),
+        state: if external && state != Some(RowState::Closed) { RowState::Deferred } else { state.unwrap_or_default() },
+        kind: kind.unwrap_or_default(),
+        verify: fields.take_text("verify"),
+        depends_on: fields.take_list("depends_on"),
+        notes: fields.take_list("notes"),
+        defer_reason: fields.take_text("deferReason"),
+        witness_evidence: fields.take_text("witness_evidence"),
+        row: fields.take_text("row"),
+        obligation_kind: fields.take_text("obligation_kind"),
+        created,
+        other: if fields.0.is_empty() { String::new() } else { Value::Object(fields.0).to_string() },
+    })
+}
+
+pub fn render(list: List, row: &Row) -> Result<String> {
+    let mut other: Map<String, Value> = serde_json::from_str(&row.other).unwrap_or_default();
+    // A status that gm has no word for stays, for as long as the row is open.
+    let status = other.shift_remove("status").filter(|_| row.state == RowState::Open);
+    if let Some(Value::Array(by)) = other.get_mut("blockedBy").filter(|_| row.state != RowState::Deferred) {
+        by.retain(|cause| cause != "external");
+    }
+    let known = [
+        ("id", json!(row.id)),
+        (subject_key(list), json!(row.subject)),
+        ("status", status.unwrap_or(json!(row.state.word(list)))),
+        ("kind", json!((row.kind == RowKind::Research).then_some(row.kind))),
+        ("description", json!(row.description)),
+        ("row", json!(row.row)),
+        ("obligation_kind", json!(row.obligation_kind)),
+        ("depends_on", json!(row.depends_on)),
+        ("verify", json!(row.verify)),
+        ("notes", json!(row.notes)),
+        ("deferReason", json!(row.defer_reason)),
+        ("witness_evidence", json!(row.witness_evidence)),
+        ("created", json!(row.created)),
+    ];
+    let said = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    let mut fields: Map<_, _> =
+        known.into_iter().filter(|(_, value)| said(value)).map(|(key, value)| (key.to_owned(), value)).collect();
+    for (key, value) in other {
+        fields.entry(key).or_insert(value);
+    }
+    serde_saphyr::to_string(&fields).map_err(Error::internal)
+}
+
+fn subject_key(list: List) -> &'static str {
+    match list {
+        List::Rows => "subject",
+        List::Unknowns => "question",
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// A file's fields, found however a person spelled the key: `dependsOn`, `Depends-On`.
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    fn key(&self, wanted: &str) -> Option<&String> {
+        fn letters(key: &str) -> impl Iterator<Item = u8> {
+            key.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+        }
+        let mut keys = self.0.keys();
+        keys.clone().find(|key| *key == wanted).or_else(|| keys.find(|key| letters(key).eq(letters(wanted))))
+    }
+
+    fn get(&self, wanted: &str) -> Option<&Value> {
+        self.0.get(self.key(wanted)?)
+    }
+
+    fn take(&mut self, wanted: &str) -> Option<Value> {
+        let key = self.key(wanted)?.clone();
+        self.0.shift_remove(&key)
+    }
+
+    /// A value of another shape stays among the fields that gm does not know.
+    fn take_text(&mut self, wanted: &str) -> Option<String> {
+        let text = scalar(self.get(wanted)?)?;
+        self.take(wanted);
+        Some(text)
+    }
+
+    fn take_list(&mut self, wanted: &str) -> Vec<String> {
+        let items = match self.take(wanted) {
+            None | Some(Value::Null) => Vec::new(),
+            Some(Value::Array(items)) => items,
+            Some(one) => vec![one],
+        };
+        items.iter().map(|item| scalar(item).unwrap_or_else(|| item.to_string())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn file_names_follow_the_original() {
+        assert_eq!(name_for("fix-login"), "fix-login.yml");
+        assert_eq!(name_for("CODESEARCH-TRIPLE-20"), "codesearch-triple-20-84566554108f8bd8.yml");
+        assert!(name_for("a/b c").starts_with("a-b-c-"));
+        assert_eq!(name_for(&"x".repeat(150)).len(), LONGEST_STEM + ".yml".len());
+        assert!(is_row_file(&name_for("a.tmp-b")));
+    }
+
+    #[test]
+    fn any_text_survives_a_round_trip() {
+        let pieces = [
+            "no",
+            "null",
+            "~",
+            "007",
+            "1.10",
+            "1e3",
+            "0x1f",
+            ": ",
+            " #",
+            "- ",
+            "\n",
+            "\r\n",
+            "\t",
+            " ",
+            "'",
+            "\"",
+            "\\",
+            "<<<<<<< a",
+            "---",
+            "é",
+            "\u{1b}",
+            "\u{85}",
+            "\u{feff}",
+            "\u{2028}",
+            "{",
+            "*a",
+            "|",
+            "word",
+            "true",
+            "a long run of words that goes on until a writer would want to fold it over several lines of text",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1500 {
+            let mut text = || (0..random.usize(1..5)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+            let row = Row {
+                id: "a".into(),
+                subject: text(),
+                description: Some(text()),
+                notes: vec![text(), text()],
+                other: json!({ "extra": { "nested": [text(), 3, true] } }).to_string(),
+                ..Row::default()
+            };
+            let source = render(List::Rows, &row).unwrap();
+            assert_eq!(parse(List::Rows, "a.yml", &source).unwrap(), row, "{source}");
+        }
+    }
+
+    #[test]
+    fn a_row_as_a_person_types_it() {
+        let row = parse(List::Rows, ".gm/prd/typed.yml", "Title: Fix it\r\nStatus: DONE\r\ndependsOn: 12\r\n").unwrap();
+        assert_eq!((row.id.as_str(), row.subject.as_str(), row.state), ("typed", "Fix it", RowState::Closed));
+        assert_eq!(row.depends_on, ["12"]);
+    }
+}

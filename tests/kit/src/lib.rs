@@ -1,0 +1,19 @@
+//! Throw-away repositories and an MCP client, for tests and benchmarks. Everything here panics on failure.
+
+mod mcp;
+mod repo;
+
+use std::time::{Duration, Instant};
+
+pub use mcp::Mcp;
+pub use repo::{Reply, Repo};
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
