@@ -24,7 +24,16 @@ impl Bench {
     /// Times are in milliseconds.
     pub fn faster(&mut self, measure: &str, ours: f64, peer: &str, theirs: f64, target: f64) {
         let ratio = theirs / ours;
-        self.row([measure, &format!("{ours:.2} ms"), &format!("{peer}, {theirs:.2} ms"), &format!("{ratio:.1}x"), &format!("{target}x")], ratio >= target);
+        self.row(
+            [
+                measure,
+                &format!("{ours:.2} ms"),
+                &format!("{peer}, {theirs:.2} ms"),
+                &format!("{ratio:.1}x"),
+                &format!("{target}x"),
+            ],
+            ratio >= target,
+        );
     }
 
     pub fn below(&mut self, measure: &str, ours: f64, unit: &str, limit: f64) {
@@ -51,7 +60,14 @@ pub fn isolated(repo: &Repo, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().current_dir(&repo.root).stdin(Stdio::null()).stderr(Stdio::null());
     command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", repo.beside("home"));
-    let on = ["DO_NOT_TRACK", "TASKMASTER_SKIP_AUTO_UPDATE", "CODEGRAPH_NO_UPDATE_CHECK", "CODEGRAPH_NO_DAEMON", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"];
+    let on = [
+        "DO_NOT_TRACK",
+        "TASKMASTER_SKIP_AUTO_UPDATE",
+        "CODEGRAPH_NO_UPDATE_CHECK",
+        "CODEGRAPH_NO_DAEMON",
+        "HF_HUB_OFFLINE",
+        "HF_HUB_DISABLE_TELEMETRY",
+    ];
     command.envs(on.map(|name| (name, "1"))).env("CODEGRAPH_TELEMETRY", "0").env("FASTMCP_CHECK_FOR_UPDATES", "off");
     command
 }

@@ -29,7 +29,10 @@ pub fn gm_plan(bench: &Bench, rows: usize) -> Repo {
     let repo = bench.repo();
     for task in 1..=rows {
         let needs = depends_on(task).map(|before| format!("depends_on:\n- t{before}\n")).unwrap_or_default();
-        repo.write(&format!(".gm/prd/t{task}.yml"), &format!("id: t{task}\nsubject: Task {task}\ndescription: Details\nstatus: pending\n{needs}"));
+        repo.write(
+            &format!(".gm/prd/t{task}.yml"),
+            &format!("id: t{task}\nsubject: Task {task}\ndescription: Details\nstatus: pending\n{needs}"),
+        );
     }
     repo.commit();
     repo
@@ -45,7 +48,9 @@ fn gm(bench: &Bench, rows: usize, over_mcp: bool) -> Tool<'static> {
         let (verb, body) = match operation {
             Operation::Add => ("prd_add", json!({"subject": "Another task", "description": "Details"})),
             Operation::Ready => ("prd_list", json!({"ready": true, "limit": 10})),
-            Operation::Close(chain) => ("prd_resolve", json!({"id": format!("t{}", chain * 10 + 1), "witness_evidence": "main.py:2"})),
+            Operation::Close(chain) => {
+                ("prd_resolve", json!({"id": format!("t{}", chain * 10 + 1), "witness_evidence": "main.py:2"}))
+            }
         };
         let reply = match &mut server {
             Some(server) => server.script(&format!("return await gm.{verb}({body})")).0,
@@ -58,21 +63,28 @@ fn gm(bench: &Bench, rows: usize, over_mcp: bool) -> Tool<'static> {
 pub fn task_master_command(bench: &Bench, repo: &Repo) -> Command {
     repo.write(".taskmaster/config.json", &json!({"global": {"anonymousTelemetry": false}}).to_string());
     let mut command = isolated(repo, "node");
-    command.arg(bench.peers.join("npm-tm/node_modules/task-master-ai/dist/mcp-server.js")).env("TASK_MASTER_TOOLS", "standard");
+    command
+        .arg(bench.peers.join("npm-tm/node_modules/task-master-ai/dist/mcp-server.js"))
+        .env("TASK_MASTER_TOOLS", "standard");
     command
 }
 
 fn task_master(bench: &Bench, tasks: usize) -> Tool<'static> {
     let repo = bench.repo();
     let task = |id| json!({"id": id, "title": format!("Task {id}"), "description": "Details", "status": "pending", "priority": "medium", "dependencies": Vec::from_iter(depends_on(id)), "subtasks": []});
-    repo.write(".taskmaster/tasks/tasks.json", &json!({"master": {"tasks": Value::from_iter((1..=tasks).map(task)), "metadata": {}}}).to_string());
+    repo.write(
+        ".taskmaster/tasks/tasks.json",
+        &json!({"master": {"tasks": Value::from_iter((1..=tasks).map(task)), "metadata": {}}}).to_string(),
+    );
     let mut server = Mcp::spawn(&mut task_master_command(bench, &repo));
     server.initialize();
     Box::new(move |operation| {
         let (tool, mut arguments) = match operation {
             Operation::Add => ("add_task", json!({"title": "Another task", "description": "Details"})),
             Operation::Ready => ("next_task", json!({})),
-            Operation::Close(chain) => ("set_task_status", json!({"id": (chain * 10 + 1).to_string(), "status": "done"})),
+            Operation::Close(chain) => {
+                ("set_task_status", json!({"id": (chain * 10 + 1).to_string(), "status": "done"}))
+            }
         };
         arguments["projectRoot"] = json!(repo.root);
         let (text, failed) = server.tool(tool, arguments);
@@ -99,9 +111,11 @@ fn taskwarrior(bench: &Bench, tasks: usize) -> Tool<'static> {
 
 /// For each operation, the median time of each tool.
 fn race<const N: usize>(mut tools: [Tool; N]) -> [(&'static str, [f64; N]); 3] {
-    let operations: [(_, fn(usize) -> Operation); 3] = [("add", |_| Operation::Add), ("list ready", |_| Operation::Ready), ("close", Operation::Close)];
+    let operations: [(_, fn(usize) -> Operation); 3] =
+        [("add", |_| Operation::Add), ("list ready", |_| Operation::Ready), ("close", Operation::Close)];
     operations.map(|(name, operation)| {
-        let rounds: Vec<_> = (0..WARM_UP + ROUNDS).map(|round| tools.each_mut().map(|tool| time(|| tool(operation(round))).0)).collect();
+        let rounds: Vec<_> =
+            (0..WARM_UP + ROUNDS).map(|round| tools.each_mut().map(|tool| time(|| tool(operation(round))).0)).collect();
         (name, std::array::from_fn(|tool| median(rounds[WARM_UP..].iter().map(|times| times[tool]))))
     })
 }

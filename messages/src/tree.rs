@@ -62,8 +62,9 @@ pub const CONFIG_FILE: &str = ".gm/gm.config.json";
 /// Whether `path` is one of gm's own records, which are no input to checks and no part of a diff. The files that
 /// set gm's rules are not records: people write those.
 pub fn is_record(path: &str) -> bool {
-    path.strip_prefix(".gm/")
-        .is_some_and(|rest| !(path == CONFIG_FILE || rest == "config.source.json" || rest.starts_with("instructions/")))
+    let sets_rules =
+        |rest: &str| ["", "gm.config.json", "config.source.json"].contains(&rest) || rest.starts_with("instructions/");
+    path.strip_prefix(".gm/").is_some_and(|rest| !sets_rules(rest))
 }
 
 /// Whether test runners and build tools read a file of this name without being told to.

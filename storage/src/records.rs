@@ -8,10 +8,10 @@ use gm_messages::{
     rules::Pinned,
     walk::Walk,
 };
-use redb::ReadableTable;
+
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Key, Records, Writer};
+use crate::store::{Key, Reader, Writer};
 
 pub(crate) const FORMAT: &str = "format";
 
@@ -71,7 +71,7 @@ fn entry(seq: u64) -> Key<Entry> {
     Key::new(format!("journal/{seq:012}"))
 }
 
-impl<Table: ReadableTable<&'static str, &'static [u8]>> Records<'_, Table> {
+impl Reader<'_> {
     /// The position of the journal's last entry; 0 if it has none.
     pub fn journal_end(&self) -> Result<u64> {
         self.last_name(&journal())?.map_or(Ok(0), |seq| seq.parse().map_err(Error::internal))

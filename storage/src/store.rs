@@ -36,17 +36,27 @@ pub struct Store {
     database: Mutex<Option<Arc<Database>>>,
 }
 
-pub struct Records<'a, T> {
-    table: T,
+type Bytes = &'static [u8];
+
+enum Table<'a> {
+    Snapshot(redb::ReadOnlyTable<&'static str, Bytes>),
+    Writable(redb::Table<'a, &'static str, Bytes>),
+}
+
+pub struct Reader<'a> {
+    table: Table<'a>,
     store: &'a Store,
 }
 
-pub type Reader<'a> = Records<'a, redb::ReadOnlyTable<&'static str, &'static [u8]>>;
-pub type Writer<'a> = Records<'a, redb::Table<'a, &'static str, &'static [u8]>>;
+pub struct Writer<'a>(Reader<'a>);
 
 /// The right to write. Whoever holds it sees no other write until it lets go, in any process.
+///
+/// What a write depends on must be read through its turn. The commit of a process that was killed while flushing
+/// is hidden from snapshots, and comes to light only when the next write begins.
 pub struct Turn<'a> {
     store: &'a Store,
+    transaction: Option<redb::WriteTransaction>,
     _lock: Lock,
 }
 
@@ -57,7 +67,10 @@ impl Store {
 
     pub fn read(&self) -> Result<Reader<'_>> {
         let transaction = self.database()?.begin_read().map_err(|cause| self.failed(cause))?;
-        Ok(Records { table: transaction.open_table(TABLE).map_err(|cause| self.failed(cause))?, store: self })
+        Ok(Reader {
+            table: Table::Snapshot(transaction.open_table(TABLE).map_err(|cause| self.failed(cause))?),
+            store: self,
+        })
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Key<T>) -> Result<Option<T>> {
@@ -66,12 +79,15 @@ impl Store {
 
     pub fn turn(&self) -> Result<Turn<'_>> {
         let lock = Lock::take(&self.dir.join("locks/write"), "gm's store", PATIENCE, &Cancel::default())?;
-        Ok(Turn { store: self, _lock: lock })
+        let transaction = self.database()?.begin_write().map_err(|cause| self.failed(cause))?;
+        Ok(Turn { store: self, transaction: Some(transaction), _lock: lock })
     }
 
     /// One durable transaction.
     pub fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        self.turn()?.write(change)
+        let mut turn = self.turn()?;
+        let value = change(&mut turn.writer()?)?;
+        turn.commit().map(|()| value)
     }
 
     fn database(&self) -> Result<Arc<Database>> {
@@ -138,20 +154,37 @@ fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 impl Turn<'_> {
-    pub fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let store = self.store;
-        let transaction = store.database()?.begin_write().map_err(|cause| store.failed(cause))?;
-        let table = transaction.open_table(TABLE).map_err(|cause| store.failed(cause))?;
-        let value = change(&mut Records { table, store })?;
-        transaction.commit().map_err(|cause| store.failed(cause))?;
-        Ok(value)
+    pub fn writer(&self) -> Result<Writer<'_>> {
+        let transaction = self.transaction.as_ref().ok_or_else(|| Error::internal("a write came after its commit"))?;
+        let table = transaction.open_table(TABLE).map_err(|cause| self.store.failed(cause))?;
+        Ok(Writer(Reader { table: Table::Writable(table), store: self.store }))
+    }
+
+    /// Makes the writes durable. The turn lasts until it is dropped.
+    pub fn commit(&mut self) -> Result<()> {
+        self.transaction
+            .take()
+            .map_or(Ok(()), |transaction| transaction.commit().map_err(|cause| self.store.failed(cause)))
     }
 }
 
-impl<Table: ReadableTable<&'static str, &'static [u8]>> Records<'_, Table> {
+impl Reader<'_> {
+    fn range<T>(&self, prefix: &Key<T>, first: &Key<T>) -> Result<redb::Range<'_, &'static str, Bytes>> {
+        let end = format!("{}{}", prefix.0, char::MAX);
+        let names = first.0.as_str()..end.as_str();
+        match &self.table {
+            Table::Snapshot(table) => ReadableTable::range(table, names),
+            Table::Writable(table) => table.range(names),
+        }
+        .map_err(|cause| self.store.failed(cause))
+    }
+
     pub fn get<T: DeserializeOwned>(&self, key: &Key<T>) -> Result<Option<T>> {
-        let found = self.table.get(key.0.as_str()).map_err(|cause| self.store.failed(cause))?;
-        found.map(|value| self.decode(value.value())).transpose()
+        let found = match &self.table {
+            Table::Snapshot(table) => ReadableTable::get(table, key.0.as_str()),
+            Table::Writable(table) => table.get(key.0.as_str()),
+        };
+        found.map_err(|cause| self.store.failed(cause))?.map(|value| self.decode(value.value())).transpose()
     }
 
     /// The records whose names start with `prefix`, in order.
@@ -161,15 +194,13 @@ impl<Table: ReadableTable<&'static str, &'static [u8]>> Records<'_, Table> {
 
     /// As [`Self::all`], leaving out those before `first`.
     pub fn all_from<T: DeserializeOwned>(&self, prefix: &Key<T>, first: &Key<T>) -> Result<Vec<T>> {
-        let end = format!("{}{}", prefix.0, char::MAX);
-        let range = self.table.range(first.0.as_str()..end.as_str()).map_err(|cause| self.store.failed(cause))?;
-        range.map(|pair| self.decode(pair.map_err(|cause| self.store.failed(cause))?.1.value())).collect()
+        self.range(prefix, first)?
+            .map(|pair| self.decode(pair.map_err(|cause| self.store.failed(cause))?.1.value()))
+            .collect()
     }
 
     pub(crate) fn last_name<T>(&self, prefix: &Key<T>) -> Result<Option<String>> {
-        let end = format!("{}{}", prefix.0, char::MAX);
-        let last =
-            self.table.range(prefix.0.as_str()..end.as_str()).and_then(|mut range| range.next_back().transpose());
+        let last = self.range(prefix, prefix)?.next_back().transpose();
         Ok(last.map_err(|cause| self.store.failed(cause))?.map(|(name, _)| name.value()[prefix.0.len()..].to_owned()))
     }
 
@@ -178,13 +209,31 @@ impl<Table: ReadableTable<&'static str, &'static [u8]>> Records<'_, Table> {
     }
 }
 
+impl<'a> std::ops::Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.0
+    }
+}
+
 impl Writer<'_> {
     pub fn put<T: Serialize>(&mut self, key: &Key<T>, value: &T) -> Result<()> {
-        let bytes = serde_json::to_vec(value).map_err(Error::internal)?;
-        self.table.insert(key.0.as_str(), bytes.as_slice()).map(drop).map_err(|cause| self.store.failed(cause))
+        self.set(key, Some(&serde_json::to_vec(value).map_err(Error::internal)?))
     }
 
     pub fn remove<T>(&mut self, key: &Key<T>) -> Result<()> {
-        self.table.remove(key.0.as_str()).map(drop).map_err(|cause| self.store.failed(cause))
+        self.set(key, None)
+    }
+
+    fn set<T>(&mut self, key: &Key<T>, bytes: Option<&[u8]>) -> Result<()> {
+        let Reader { table: Table::Writable(table), store } = &mut self.0 else {
+            return Err(Error::internal("a write to a snapshot"));
+        };
+        let old = match bytes {
+            Some(bytes) => table.insert(key.0.as_str(), bytes),
+            None => table.remove(key.0.as_str()),
+        };
+        old.map(drop).map_err(|cause| store.failed(cause))
     }
 }

@@ -25,7 +25,7 @@ pub async fn once(project: &Arc<Project>, call: Call, run: impl AsyncFnOnce(Call
     let (_first_in_line, earlier) = blocking(project, move |project| {
         // Lock files are shared between ids so that their number is bounded.
         let lock = project.lock(&format!("request-{}", &request[..3]), "that request", PATIENCE, &cancel)?;
-        Ok((lock, project.store.get(&records::answer(&request))?))
+        Ok((lock, project.store.turn()?.writer()?.get(&records::answer(&request))?))
     })
     .await?;
     match earlier {

@@ -14,7 +14,7 @@ use gm_messages::{
     tree::Head,
     walk::Walk,
 };
-use gm_storage::{Project, records};
+use gm_storage::{Project, records, store::Reader};
 use gm_worktree::Git;
 use parking_lot::MutexGuard;
 
@@ -48,9 +48,8 @@ impl Desk {
     }
 
     /// Only the shelves of `lists` are brought up to date.
-    pub fn catch_up(&mut self, project: &Project, git: &Git, lists: &[List]) -> Result<()> {
+    pub fn catch_up(&mut self, project: &Project, git: &Git, reader: &Reader, lists: &[List]) -> Result<()> {
         self.head = git.head()?;
-        let reader = project.store.read()?;
         let end = reader.journal_end()?;
         // Far behind, it is quicker to load the present than to read how it came about.
         let is_near = |seq: u64| seq > 0 && end.checked_sub(seq).is_some_and(|behind| behind < 500);
@@ -154,13 +153,13 @@ impl WalkActor {
     /// The desk, caught up. Row files that are missing or out of step are put right on the way.
     pub(crate) fn desk(&self, lists: &[List], call: &Call) -> Result<MutexGuard<'_, Desk>> {
         let mut desk = self.desk.lock();
-        desk.catch_up(&self.project, &self.git, lists)?;
+        desk.catch_up(&self.project, &self.git, &self.project.store.read()?, lists)?;
         if lists.iter().any(|list| desk.shelf(*list).out_of_step().next().is_some()) {
             drop(desk);
             // The journal answers without the files, so a full disk here stops no reader.
             self.edit(lists, &Call { retryable: None, ..call.clone() }, |_| Ok(())).ok();
             desk = self.desk.lock();
-            desk.catch_up(&self.project, &self.git, lists)?;
+            desk.catch_up(&self.project, &self.git, &self.project.store.read()?, lists)?;
         }
         Ok(desk)
     }

@@ -113,9 +113,10 @@ impl WalkActor {
         call: &Call,
         change: impl FnOnce(&mut Edit) -> Result<T>,
     ) -> Result<T> {
-        let turn = self.project.store.turn()?;
+        let mut turn = self.project.store.turn()?;
+        let mut writer = turn.writer()?;
         let mut desk = self.desk.lock();
-        desk.catch_up(&self.project, &self.git, lists)?;
+        desk.catch_up(&self.project, &self.git, &writer, lists)?;
         let mut edit = Edit {
             desk: &desk,
             walk: desk.live().cloned(),
@@ -151,23 +152,23 @@ impl WalkActor {
         edit.tracked.retain(|(list, id), tracked| edit.pin.is_some() || desk.shelf(*list).tracked(id) != Some(tracked));
         backlog.into_iter().try_for_each(Draft::publish)?;
         if !edit.events.is_empty() || !edit.tracked.is_empty() || call.retryable.is_some() {
-            turn.write(|writer| {
-                if !edit.events.is_empty() {
-                    writer.put(&records::recent_walks(), &edit.recent_walks())?;
-                    edit.retired
-                        .iter()
-                        .chain(&edit.walk)
-                        .try_for_each(|walk| writer.put(&records::walk(&walk.id), walk))?;
-                }
-                let lineage = edit.walk.as_ref().map(|walk| walk.lineage.clone()).unwrap_or_default();
-                edit.pin.iter().try_for_each(|pinned| writer.put(&records::pinned(&lineage), pinned))?;
-                for ((list, id), tracked) in edit.tracked {
-                    writer.put(&records::row(&lineage, list, &id), &tracked)?;
-                    edit.events.push(Event::Row { lineage: lineage.clone(), list, tracked: Box::new(tracked) });
-                }
-                edit.events.into_iter().try_for_each(|event| writer.log(&call.session, event).map(drop))?;
-                call.remember(writer, &reply)
-            })?;
+            if !edit.events.is_empty() {
+                writer.put(&records::recent_walks(), &edit.recent_walks())?;
+                edit.retired
+                    .iter()
+                    .chain(&edit.walk)
+                    .try_for_each(|walk| writer.put(&records::walk(&walk.id), walk))?;
+            }
+            let lineage = edit.walk.as_ref().map(|walk| walk.lineage.clone()).unwrap_or_default();
+            edit.pin.iter().try_for_each(|pinned| writer.put(&records::pinned(&lineage), pinned))?;
+            for ((list, id), tracked) in edit.tracked {
+                writer.put(&records::row(&lineage, list, &id), &tracked)?;
+                edit.events.push(Event::Row { lineage: lineage.clone(), list, tracked: Box::new(tracked) });
+            }
+            edit.events.into_iter().try_for_each(|event| writer.log(&call.session, event).map(drop))?;
+            call.remember(&mut writer, &reply)?;
+            drop(writer);
+            turn.commit()?;
         }
         // The change is safe in the journal now, and a file that cannot follow is restored by a later call.
         following.into_iter().for_each(|draft| _ = draft.publish());

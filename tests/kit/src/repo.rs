@@ -78,10 +78,7 @@ impl Reply {
 
     #[track_caller]
     pub fn text(&self, pointer: &str) -> String {
-        self.pointer(pointer)
-            .and_then(Value::as_str)
-            .unwrap_or_else(|| panic!("no {pointer} in {}", self.0))
-            .to_owned()
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_else(|| panic!("no {pointer} in {}", self.0)).to_owned()
     }
 }
 

@@ -196,7 +196,7 @@ impl Scanner {
 
 fn is_skipped(path: &Path, is_dir: bool) -> bool {
     let record = || is_record(&format!("{}{}", path.display(), if is_dir { "/" } else { "" }));
-    path.ends_with(".git") || (path.starts_with(".gm") && path != Path::new(".gm") && record())
+    path.ends_with(".git") || (path.starts_with(".gm") && record())
 }
 
 fn list(root: &Path, watcher: Option<&Watcher>, dir: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
