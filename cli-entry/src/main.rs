@@ -45,11 +45,9 @@ fn main() -> ExitCode {
                 .map(|value| Reply { text: render::verb(verb, &value, json), value }),
             Request::Command(command) => command.run(&supervisor, caller, output).await,
         };
-        let code = output.finish(reply);
-        supervisor.stop().await;
-        code
+        output.finish(reply)
     });
-    // A thread may still be waiting on stdin.
-    runtime.shutdown_background();
+    // Every write is durable already. Closing the store and freeing the plan would only make the caller wait.
+    std::mem::forget((runtime, supervisor));
     code
 }

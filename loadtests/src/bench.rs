@@ -75,7 +75,7 @@ pub fn isolated(repo: &Repo, program: impl AsRef<OsStr>) -> Command {
 /// Stdout of a command that must succeed.
 pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
-    assert!(output.status.success(), "{command:?}: {output:?}");
+    assert!(output.status.success(), "{output:?} from {:?}", command.get_program());
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 

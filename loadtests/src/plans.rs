@@ -1,5 +1,5 @@
 //! Add, list-ready and close, on plans that are chains of ten tasks. Each tool's plan is written in its own format.
-//! The tools take turns within each round, so that a slow moment of the machine falls on all of them.
+//! The tools take turns, ten calls at a time, so that a slow moment of the machine falls on all of them.
 
 use std::process::Command;
 
@@ -10,6 +10,7 @@ use crate::bench::{Bench, isolated, median, output, time};
 
 const WARM_UP: usize = 10;
 const ROUNDS: usize = 60;
+const TURN: usize = 10;
 
 #[derive(Clone, Copy)]
 enum Operation {
@@ -77,6 +78,7 @@ fn task_master(bench: &Bench, tasks: usize) -> Tool<'static> {
         &json!({"master": {"tasks": Value::from_iter((1..=tasks).map(task)), "metadata": {}}}).to_string(),
     );
     let mut server = Mcp::spawn(&mut task_master_command(bench, &repo));
+    server.lenient = true;
     server.initialize();
     Box::new(move |operation| {
         let (tool, mut arguments) = match operation {
@@ -86,6 +88,8 @@ fn task_master(bench: &Bench, tasks: usize) -> Tool<'static> {
                 ("set_task_status", json!({"id": (chain * 10 + 1).to_string(), "status": "done"}))
             }
         };
+        // The whole repository moves into the closure, or its directory would be deleted.
+        let repo = &repo;
         arguments["projectRoot"] = json!(repo.root);
         let (text, failed) = server.tool(tool, arguments);
         assert!(!failed, "{text}");
@@ -94,8 +98,8 @@ fn task_master(bench: &Bench, tasks: usize) -> Tool<'static> {
 
 fn taskwarrior(bench: &Bench, tasks: usize) -> Tool<'static> {
     let repo = bench.repo();
-    let uuid = |id: usize| format!("{id:08x}-0000-4000-8000-000000000000");
-    let task = |id| json!({"uuid": uuid(id), "description": format!("Task {id}"), "status": "pending", "depends": Vec::from_iter(depends_on(id).map(uuid))});
+    let uuid = |id: usize| format!("abcd{id:04x}-0000-4000-8000-000000000000");
+    let task = |id| json!({"uuid": uuid(id), "description": format!("Task {id}"), "status": "pending", "depends": depends_on(id).map(uuid).unwrap_or_default()});
     repo.write("tasks.json", &Value::from_iter((1..=tasks).map(task)).to_string());
     std::fs::write(repo.beside("home/.taskrc"), "data.location=~/.task\nconfirmation=off\nhooks=off\n").unwrap();
     output(isolated(&repo, "task").args(["import", "tasks.json"]));
@@ -114,9 +118,15 @@ fn race<const N: usize>(mut tools: [Tool; N]) -> [(&'static str, [f64; N]); 3] {
     let operations: [(_, fn(usize) -> Operation); 3] =
         [("add", |_| Operation::Add), ("list ready", |_| Operation::Ready), ("close", Operation::Close)];
     operations.map(|(name, operation)| {
-        let rounds: Vec<_> =
-            (0..WARM_UP + ROUNDS).map(|round| tools.each_mut().map(|tool| time(|| tool(operation(round))).0)).collect();
-        (name, std::array::from_fn(|tool| median(rounds[WARM_UP..].iter().map(|times| times[tool]))))
+        let mut times = [const { Vec::new() }; N];
+        for first in (0..WARM_UP + ROUNDS).step_by(TURN) {
+            for (tool, times) in tools.iter_mut().zip(&mut times) {
+                // Lets the other tool's garbage collector and disk writes finish.
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                times.extend((first..first + TURN).map(|round| time(|| tool(operation(round))).0));
+            }
+        }
+        (name, times.map(|times| median(times.into_iter().skip(WARM_UP))))
     })
 }
 

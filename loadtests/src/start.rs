@@ -16,6 +16,7 @@ fn start_time(command: &mut Command, repeats: usize) -> f64 {
     let once = |_| {
         let (elapsed, (mut server, hello)) = time(|| {
             let mut server = Mcp::spawn(command);
+            server.lenient = true;
             let hello = server.initialize();
             (server, hello)
         });

@@ -2,23 +2,24 @@
 
 use std::{
     collections::VecDeque,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
+    sync::{Arc, mpsc},
 };
 
 use gm_messages::{Code, Error, Result, cancel::Cancel};
 use gm_supervisor::{Caller, Supervisor};
 use parking_lot::Mutex;
-use tokio::{
-    io::{AsyncRead, ReadBuf},
-    sync::watch,
-};
+use tokio::sync::watch;
 
-use crate::{report::Report, sandbox};
+use crate::{report::Report, sandbox::Engine};
+
+/// Its second argument offers the thread for another script. That comes before the reply, which may prompt one.
+type Work = Box<dyn FnOnce(&Result<Engine>, Box<dyn FnOnce() + '_>) + Send>;
+type Spares = Mutex<VecDeque<mpsc::Sender<Work>>>;
 
 const RUNNING_AT_ONCE: usize = 64;
 const FINISHED_KEPT: usize = 16;
+/// One engine can be built while the other runs a script.
+const SPARES: usize = 2;
 
 #[derive(Clone)]
 pub enum Stage {
@@ -41,11 +42,15 @@ impl Job {
 }
 
 #[derive(Default)]
-pub struct Jobs(Mutex<VecDeque<Job>>);
+pub struct Jobs {
+    jobs: Mutex<VecDeque<Job>>,
+    /// Threads that wait with a fresh engine, the longest-waiting first.
+    spares: Arc<Spares>,
+}
 
 impl Jobs {
     pub fn start(&self, code: String, supervisor: Arc<Supervisor>, mut caller: Caller) -> Result<Job> {
-        let mut jobs = self.0.lock();
+        let mut jobs = self.jobs.lock();
         let running = jobs.iter().filter(|job| job.is_running()).count();
         if running >= RUNNING_AT_ONCE {
             return Err(Error::busy(format_args!("this server, with {running} scripts running,")));
@@ -67,18 +72,33 @@ impl Jobs {
         });
         let job = Job { id: format!("job-{}", gm_storage::random_suffix()), stage, cancel: caller.cancel.clone() };
         let runtime = tokio::runtime::Handle::current();
-        tokio::task::spawn_blocking(move || {
-            let run = std::panic::AssertUnwindSafe(|| sandbox::run(&code, supervisor, caller, runtime));
-            let (outcome, transcript) = std::panic::catch_unwind(run)
-                .unwrap_or_else(|_| (Err(Error::internal("the sandbox panicked")), Default::default()));
-            sender.send_replace(Stage::Done(Arc::new(transcript.report(outcome))));
+        let script: Work = Box::new(move |engine, offer_thread| {
+            let run = std::panic::AssertUnwindSafe(|| {
+                Ok(engine.as_ref().map_err(Clone::clone)?.run(&code, supervisor, caller, runtime))
+            });
+            let report = std::panic::catch_unwind(run).unwrap_or_else(|_| Err(Error::internal("the sandbox panicked")));
+            offer_thread();
+            sender.send_replace(Stage::Done(Arc::new(report.unwrap_or_else(Report::from))));
         });
+        let mut spares = self.spares.lock();
+        while spares.len() < SPARES {
+            let (sender, receiver) = mpsc::channel();
+            let pool = self.spares.clone();
+            std::thread::Builder::new()
+                .spawn(move || work(receiver, &pool))
+                .map_err(|cause| Error::io("start a thread", &cause))?;
+            spares.push_back(sender);
+        }
+        spares
+            .pop_front()
+            .and_then(|spare| spare.send(script).ok())
+            .ok_or_else(|| Error::internal("no thread took the script"))?;
         jobs.push_back(job.clone());
         Ok(job)
     }
 
     pub fn find(&self, id: &str) -> Result<Job> {
-        self.0.lock().iter().find(|job| job.id == id).cloned().ok_or_else(|| {
+        self.jobs.lock().iter().find(|job| job.id == id).cloned().ok_or_else(|| {
             let hint = "It is old, or the server has restarted. `gm.phase_status()` shows what took effect.";
             Error::new(Code::NotFound, format!("this server has no script `{id}`"), hint)
         })
@@ -86,38 +106,29 @@ impl Jobs {
 
     /// For a job whose whole report has been sent.
     pub fn forget(&self, id: &str) {
-        self.0.lock().retain(|job| job.id != id);
+        self.jobs.lock().retain(|job| job.id != id);
     }
 
     pub fn cancel_all(&self) {
-        self.0.lock().iter().for_each(|job| job.cancel.cancel());
+        self.jobs.lock().iter().for_each(|job| job.cancel.cancel());
     }
 }
 
-/// The host's input. When it ends the host is gone, so slow work is cancelled; quick calls that were piped in just
-/// before get a moment to finish.
-pub struct EndsJobs<R> {
-    input: R,
-    jobs: Arc<Jobs>,
-}
-
-impl<R> EndsJobs<R> {
-    pub fn new(input: R, jobs: Arc<Jobs>) -> Self {
-        Self { input, jobs }
-    }
-}
-
-impl<R: AsyncRead + Unpin> AsyncRead for EndsJobs<R> {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<std::io::Result<()>> {
-        let room = buffer.remaining();
-        let read = std::task::ready!(Pin::new(&mut self.input).poll_read(context, buffer));
-        if room > 0 && buffer.remaining() == room {
-            let jobs = self.jobs.clone();
-            tokio::spawn(async move {
-                tokio::time::sleep(std::time::Duration::from_millis(500)).await;
-                jobs.cancel_all();
-            });
-        }
-        Poll::Ready(read)
+/// Building an engine takes as long as a quick verb, so it is done before the script arrives.
+fn work(mut next: mpsc::Receiver<Work>, spares: &Spares) {
+    loop {
+        let engine = Engine::new();
+        let Ok(script) = next.recv() else { return };
+        let (sender, receiver) = mpsc::channel();
+        script(
+            &engine,
+            Box::new(|| {
+                let mut spares = spares.lock();
+                if spares.len() < SPARES {
+                    spares.push_back(sender);
+                }
+            }),
+        );
+        next = receiver;
     }
 }

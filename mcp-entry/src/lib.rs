@@ -5,6 +5,7 @@ mod jobs;
 mod report;
 mod sandbox;
 mod server;
+mod stdio;
 
 use std::sync::Arc;
 
@@ -24,8 +25,7 @@ pub async fn serve(supervisor: Arc<Supervisor>, caller: Caller) -> Result<()> {
     let server = server::Server::new(supervisor, caller);
     let jobs = server.jobs.clone();
     let serving = async {
-        let input = jobs::EndsJobs::new(tokio::io::stdin(), jobs.clone());
-        match server.serve((input, tokio::io::stdout())).await {
+        match server.serve(stdio::open(jobs.clone())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(Error::invalid(

@@ -22,6 +22,12 @@ pub struct Report {
     pub failed: bool,
 }
 
+impl From<Error> for Report {
+    fn from(error: Error) -> Self {
+        Self { text: error.to_string(), failed: true }
+    }
+}
+
 fn add_line(kept: &mut String, line: &str) {
     if kept.len() < KEPT {
         *kept += &text::clip(line, KEPT - kept.len());

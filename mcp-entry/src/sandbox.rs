@@ -14,7 +14,10 @@ use rquickjs::{Context, Ctx, Function, Object, Persistent, Promise, Runtime, con
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::{catalog, report::Transcript};
+use crate::{
+    catalog,
+    report::{Report, Transcript},
+};
 
 const PRELUDE: &str = include_str!("prelude.js");
 const MEMORY: usize = 128 << 20;
@@ -47,49 +50,65 @@ fn limit(what: String, hint: &str) -> Error {
     Error::new(Code::ScriptLimit, format!("the script was stopped: {what}"), hint)
 }
 
-/// Blocks until the script, and every verb that it called, has ended.
-pub fn run(
-    code: &str,
-    supervisor: Arc<Supervisor>,
-    caller: Caller,
-    runtime: tokio::runtime::Handle,
-) -> (Result<Option<String>>, Transcript) {
-    let (answers, inbox) = mpsc::channel();
-    let on_cancel = answers.clone();
-    caller.cancel.on_cancel(move || _ = on_cancel.send(None));
-    let host = Rc::new(Host {
-        supervisor,
-        caller,
-        runtime,
-        slots: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
-        answers,
-        waiting: RefCell::default(),
-        calls: Cell::new(0),
-        transcript: RefCell::default(),
-        deadline: Cell::new(Instant::now() + COMPUTING),
-        stopped: RefCell::default(),
-    });
-    let outcome = engine(&host).map_err(Error::internal).and_then(|context| {
-        context.with(|ctx| {
-            let outcome = drive(&ctx, code, &host, &inbox).map_err(|fault| explain(&ctx, fault)).flatten();
-            host.drain(&inbox);
-            outcome
-        })
-    });
-    (host.stopped.take().map_or(outcome, Err), host.transcript.take())
+/// A QuickJS that has run nothing but the prelude. Each serves one script.
+pub struct Engine {
+    prelude: Persistent<Function<'static>>,
+    context: Context,
 }
 
-fn engine(host: &Rc<Host>) -> rquickjs::Result<Context> {
-    let runtime = Runtime::new()?;
-    runtime.set_memory_limit(MEMORY);
-    runtime.set_max_stack_size(STACK);
-    let host = host.clone();
-    runtime.set_interrupt_handler(Some(Box::new(move || host.must_stop())));
-    Context::full(&runtime)
+impl Engine {
+    pub fn new() -> Result<Self> {
+        let build = || {
+            let runtime = Runtime::new()?;
+            runtime.set_memory_limit(MEMORY);
+            runtime.set_max_stack_size(STACK);
+            let context = Context::full(&runtime)?;
+            let prelude =
+                context.with(|ctx| ctx.eval::<Function, _>(PRELUDE).map(|prelude| Persistent::save(&ctx, prelude)))?;
+            rquickjs::Result::Ok(Self { prelude, context })
+        };
+        build().map_err(Error::internal)
+    }
+
+    /// Blocks until the script, and every verb that it called, has ended.
+    pub fn run(
+        &self,
+        code: &str,
+        supervisor: Arc<Supervisor>,
+        caller: Caller,
+        runtime: tokio::runtime::Handle,
+    ) -> Report {
+        let (answers, inbox) = mpsc::channel();
+        let on_cancel = answers.clone();
+        caller.cancel.on_cancel(move || _ = on_cancel.send(None));
+        let host = Rc::new(Host {
+            supervisor,
+            caller,
+            runtime,
+            slots: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
+            answers,
+            waiting: RefCell::default(),
+            calls: Cell::new(0),
+            transcript: RefCell::default(),
+            deadline: Cell::new(Instant::now() + COMPUTING),
+            stopped: RefCell::default(),
+        });
+        let watched = host.clone();
+        self.context.runtime().set_interrupt_handler(Some(Box::new(move || watched.must_stop())));
+        let outcome = self.context.with(|ctx| {
+            let outcome =
+                self.prelude.clone().restore(&ctx).and_then(|prelude| drive(&ctx, prelude, code, &host, &inbox));
+            let outcome = outcome.map_err(|fault| explain(&ctx, fault)).flatten();
+            host.drain(&inbox);
+            outcome
+        });
+        host.transcript.take().report(host.stopped.take().map_or(outcome, Err))
+    }
 }
 
 fn drive<'js>(
     ctx: &Ctx<'js>,
+    prelude: Function<'js>,
     code: &str,
     host: &Rc<Host>,
     inbox: &mpsc::Receiver<Option<Answer>>,
@@ -109,7 +128,7 @@ fn drive<'js>(
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (false, Some("script".to_owned()));
     let script: Function = ctx.eval_with_options(format!("(async function (gm, console) {{ {code}\n}})"), options)?;
-    let promise: Promise = ctx.eval::<Function, _>(PRELUDE)?.call((functions, script))?;
+    let promise: Promise = prelude.call((functions, script))?;
     let started = Instant::now();
     loop {
         ctx.drain_jobs().ok();

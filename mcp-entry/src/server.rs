@@ -141,7 +141,7 @@ impl ServerHandler for Server {
         };
         let report =
             self.run(Caller { access, ..self.caller.clone() }, request.arguments.unwrap_or_default(), &context).await;
-        let Report { text, failed } = report.unwrap_or_else(|error| Report { text: error.to_string(), failed: true });
+        let Report { text, failed } = report.unwrap_or_else(Report::from);
         let content = vec![ContentBlock::text(text)];
         Ok(if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }

@@ -112,7 +112,7 @@ pub struct GateReport {
     pub hint: String,
 }
 
-const FINDINGS_SHOWN: usize = 8;
+const FINDINGS_SHOWN: usize = 21;
 
 impl fmt::Display for GateReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {

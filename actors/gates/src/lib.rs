@@ -21,6 +21,8 @@ pub use crate::gate::Gate;
 use crate::gate::Subject;
 pub use crate::proof::GATES as PROOF_GATES;
 
+const FAILURES_LISTED: usize = 20;
+
 pub struct GatesActor {
     project: Arc<Project>,
     git: Git,
@@ -113,6 +115,11 @@ fn evaluate(def: &GateDef, subject: &Subject) -> GateReport {
         finding.status = GateStatus::Advisory;
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
+    // What needs a person is never left out, since they accept it finding by finding.
+    let failures = findings.iter().filter(|finding| finding.status == GateStatus::Fail).count();
+    if failures > FAILURES_LISTED + 1 {
+        findings.splice(FAILURES_LISTED..failures, [Finding::fail(format!("and {} more", failures - FAILURES_LISTED))]);
+    }
     let status = findings.first().map_or(GateStatus::Pass, |worst| worst.status);
     let hint = if status == GateStatus::Pass { String::new() } else { hint };
     GateReport { name: def.name.clone(), status, basis: gate.map_or(Basis::Proved, |gate| gate.basis), findings, hint }

@@ -49,10 +49,9 @@ impl Crew {
         self.project.git_dir == project.git_dir && self.born == born(project)
     }
 
-    pub async fn stop(&self) {
+    pub fn stop(&self) {
         if let Some(Some(overseer)) = self.overseer.get() {
-            overseer.stop_children_and_wait(None, None).await;
-            overseer.stop_and_wait(None, None).await.ok();
+            overseer.stop(None);
         }
     }
 

@@ -130,14 +130,6 @@ impl Supervisor {
         Ok(self.crew(&caller.directory())?.project.clone())
     }
 
-    /// Stops the actors, which closes their stores.
-    pub async fn stop(&self) {
-        let crews = std::mem::take(&mut *self.crews.lock());
-        for crew in crews.values() {
-            crew.stop().await;
-        }
-    }
-
     fn crew(&self, dir: &Path) -> Result<Arc<Crew>> {
         let project = gm_worktree::locate(dir)?;
         let mut crews = self.crews.lock();
@@ -146,7 +138,7 @@ impl Supervisor {
         }
         let crew = Arc::new(Crew::new(project, self.lifetime, routes::TABLE));
         if let Some(replaced) = crews.insert(crew.project.root.clone(), crew.clone()) {
-            tokio::spawn(async move { replaced.stop().await });
+            replaced.stop();
         }
         Ok(crew)
     }

@@ -12,12 +12,14 @@ pub struct Mcp {
     pub child: Child,
     output: BufReader<ChildStdout>,
     next_id: u64,
+    /// Passes over lines that are not JSON, which some peers print.
+    pub lenient: bool,
 }
 
 impl Mcp {
     pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { output: BufReader::new(child.stdout.take().unwrap()), child, next_id: 0 }
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child, next_id: 0, lenient: false }
     }
 
     pub fn initialize(&mut self) -> Value {
@@ -48,7 +50,9 @@ impl Mcp {
     pub fn receive(&mut self) -> Option<Value> {
         let mut line = String::new();
         self.output.read_line(&mut line).ok().filter(|_| line.ends_with('\n'))?;
-        Some(serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON on stdout: {line}")))
+        let message = serde_json::from_str(&line).ok();
+        assert!(message.is_some() || self.lenient, "not JSON on stdout: {line}");
+        message.or_else(|| self.receive())
     }
 
     /// The result, or the error object.
