@@ -115,9 +115,8 @@ fn taskwarrior(bench: &Bench, tasks: usize) -> Tool<'static> {
 
 /// For each operation, the median time of each tool.
 fn race<const N: usize>(mut tools: [Tool; N]) -> [(&'static str, [f64; N]); 3] {
-    let operations: [(_, fn(usize) -> Operation); 3] =
-        [("add", |_| Operation::Add), ("list ready", |_| Operation::Ready), ("close", Operation::Close)];
-    operations.map(|(name, operation)| {
+    let add: fn(usize) -> Operation = |_| Operation::Add;
+    [("add", add), ("list ready", |_| Operation::Ready), ("close", Operation::Close)].map(|(name, operation)| {
         let mut times = [const { Vec::new() }; N];
         for first in (0..WARM_UP + ROUNDS).step_by(TURN) {
             for (tool, times) in tools.iter_mut().zip(&mut times) {
