@@ -116,3 +116,35 @@ fn line_endings_that_git_converts_are_no_change() {
     repo.begin().append("README.md", "More.\r\n").do_the_work().sh("touch README.md");
     repo.completes();
 }
+
+#[test]
+fn a_rebase_that_stops_at_a_conflict_is_still_in_the_walk() {
+    let repo = shop();
+    repo.git("checkout -qb feature");
+    repo.begin().do_the_work().git("checkout -q main");
+    repo.swap("price.sh", BUG, "$1").commit().sh("git checkout -q feature; ! git rebase -q main");
+    assert_eq!(repo.cli(&["prd-add", "Late", "--id", "late"]).ok()["backlog"], json!(null));
+    repo.cli(&["prd-note", "fix", "--note", "mid-rebase"]).ok();
+    repo.sh("git checkout -q --theirs price.sh; git add price.sh; GIT_EDITOR=true git rebase --continue");
+    repo.finish().denied_by(&["prd-all-closed"]).says("`late` is open");
+    assert!(repo.read(".gm/prd/fix.yml").contains("mid-rebase"));
+}
+
+#[test]
+fn a_stash_can_be_popped_after_a_look_at_the_plan() {
+    let repo = shop();
+    repo.begin().fix().git("stash -qu");
+    assert_eq!(repo.cli(&["prd-list"]).ids(), ["fix"]);
+    repo.git("stash pop -q");
+}
+
+#[test]
+fn a_walk_whose_base_was_pruned_can_be_left() {
+    let repo = shop();
+    repo.begin()
+        .fix()
+        .sh("git commit -qa --amend -m Other; git reflog expire --expire=now --all; git gc -q --prune=now");
+    repo.finish().refused("git_failed").says("walk-abort");
+    repo.cli(&["walk-abort", "history was rewritten"]).ok();
+    repo.cli(&["instruction", "Go on"]).ok();
+}

@@ -89,7 +89,10 @@ fn the_change_that_closed_a_row_must_still_be_there() {
     let repo = shop();
     repo.begin().do_the_work().cli(&["prd-add", "Comment", "--id", "comment"]).ok();
     repo.append("price.sh", "# said\n").resolve("comment", "price.sh:10").ok();
-    repo.swap("price.sh", "# said\n", "").finish().denied_by(&["prd-all-closed"]).says("no longer there");
+    repo.swap("price.sh", "# said\n", "# another row's line\n")
+        .finish()
+        .denied_by(&["prd-all-closed"])
+        .says("no longer there");
     repo.append("README.md", "# said\n").commit().completes();
 }
 

@@ -10,6 +10,7 @@
 
 (/** @type {Host} */ host, /** @type {(gm: object, console: object) => Promise<unknown>} */ script) => {
   const { parse, stringify } = JSON;
+  Object.assign(Object.getPrototypeOf(Promise.resolve()), { toJSON: () => "[a promise: put await before the call]" });
   const show = (/** @type {unknown} */ value) =>
     typeof value === "string" ? value : value instanceof Error ? stringify({ error: value.message, ...value, reply: undefined }) : stringify(value);
   const unwrap = (/** @type {string} */ json) => {

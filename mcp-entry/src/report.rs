@@ -6,6 +6,9 @@ use serde_json::Value;
 /// The most that is kept of a script's log, and of its replies.
 const KEPT: usize = 1 << 20;
 
+const NOTHING: &str =
+    "The script called no verb and returned nothing. `code` is a function's body: return await gm.gates()";
+
 #[derive(Default)]
 pub struct Transcript {
     log: String,
@@ -54,9 +57,7 @@ impl Transcript {
     pub fn report(self, outcome: Result<Option<String>>) -> Report {
         let (text, failed) = match outcome.and_then(|value| self.missed.map_or(Ok(value), Err)) {
             Ok(Some(value)) => return Report { text: self.log + &value, failed: false },
-            Ok(None) if self.log.is_empty() && self.replies.is_empty() => {
-                ("The script returned nothing.".to_owned(), false)
-            }
+            Ok(None) if self.log.is_empty() && self.replies.is_empty() => (NOTHING.to_owned(), false),
             Ok(None) => (if self.log.is_empty() { self.replies } else { self.log }, false),
             Err(error) if self.succeeded.is_empty() => (format!("{error}\n{}", self.log), true),
             Err(error) => (

@@ -14,6 +14,11 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Ve
     scored.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
+/// Whether one line could be an edit of the other.
+pub fn is_alike(one: &str, other: &str) -> bool {
+    strsim::sorensen_dice(one, other) > 0.5
+}
+
 /// "Did you mean a, b? ", or nothing.
 pub fn suggest(near: &[&str]) -> String {
     if near.is_empty() { String::new() } else { format!("Did you mean {}? ", near.join(", ")) }

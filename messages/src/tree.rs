@@ -184,8 +184,9 @@ pub fn differences<'a>(
 pub struct Head {
     /// `None` before the first commit.
     pub commit: Option<Oid>,
-    /// `None` when detached.
+    /// `None` when detached. During a rebase, the branch that is being rebased.
     pub branch: Option<String>,
+    pub rebasing: bool,
 }
 
 /// The state of the repository when the work began.

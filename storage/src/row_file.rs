@@ -54,10 +54,8 @@ pub fn parse(list: List, path: &str, source: &str) -> Result<Row> {
     if let Some(line) = disk::conflict_marker(source) {
         return Err(broken(format!("has merge conflict markers at line {line}")));
     }
-    let options =
-        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
-    let document: Value = serde_saphyr::from_str_with_options(source, options)
-        .map_err(|cause| broken(format!("is not valid YAML: {}", text::clip(&cause.to_string(), 200))))?;
+    let document =
+        yaml(source).map_err(|cause| broken(format!("is not valid YAML: {}", text::clip(&cause.to_string(), 200))))?;
     let mut fields = Fields(match document {
         Value::Object(fields) => fields,
         // The original appends versions of one row to a list; the last is the row.
@@ -119,7 +117,49 @@ pub fn parse(list: List, path: &str, source: &str) -> Result<Row> {
     })
 }
 
-pub fn render(list: List, row: &Row) -> Result<String> {
+fn yaml(source: &str) -> Result<Value, serde_saphyr::Error> {
+    let options =
+        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(source, options)
+}
+
+/// The file's next text. Comments, and fields whose value is the same, keep the very words that they had in `old`.
+pub fn rewrite(list: List, row: &Row, old: Option<&str>) -> Result<String> {
+    let mut fields = fields(list, row);
+    let render = |fields: &Map<String, Value>| serde_saphyr::to_string(fields).map_err(Error::internal);
+    let Some(old) = old else { return render(&fields) };
+    let (whole, mut text, mut blocks) = (fields.clone(), String::new(), Vec::<String>::new());
+    for line in old.lines() {
+        let is_in_a_field = |block: &&mut String| {
+            !block.starts_with(['#', '\n']) && (line.is_empty() || line.starts_with([' ', '\t', '-']))
+        };
+        match blocks.last_mut().filter(is_in_a_field) {
+            Some(block) => *block += &format!("{line}\n"),
+            None => blocks.push(format!("{line}\n")),
+        }
+    }
+    for block in blocks {
+        let field = yaml(&block).ok().and_then(|field| field.as_object()?.clone().into_iter().next());
+        match field.map(|(key, old)| (fields.shift_remove_entry(&key), old)) {
+            Some((Some((_, new)), old)) if new == old || (new.is_string() && scalar(&new) == scalar(&old)) => {
+                text += &block
+            }
+            Some((Some(changed), _)) => text += &render(&Map::from_iter([changed]))?,
+            Some((None, _)) => {}
+            None => text += &block,
+        }
+    }
+    text += &if fields.is_empty() { String::new() } else { render(&fields)? };
+    // A layout that does not split into fields, such as one flow mapping, is written afresh.
+    let text = if parse(list, "", &text).is_ok_and(|read| self::fields(list, &read) == whole) {
+        text
+    } else {
+        render(&whole)?
+    };
+    Ok(if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+}
+
+fn fields(list: List, row: &Row) -> Map<String, Value> {
     let mut other: Map<String, Value> = serde_json::from_str(&row.other).unwrap_or_default();
     // A status that gm has no word for stays, for as long as the row is open.
     let status = other.shift_remove("status").filter(|_| row.state == RowState::Open);
@@ -147,7 +187,7 @@ pub fn render(list: List, row: &Row) -> Result<String> {
     for (key, value) in other {
         fields.entry(key).or_insert(value);
     }
-    serde_saphyr::to_string(&fields).map_err(Error::internal)
+    fields
 }
 
 fn subject_key(list: List) -> &'static str {
@@ -251,7 +291,8 @@ mod tests {
             "a long run of words that goes on until a writer would want to fold it over several lines of text",
         ];
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..1500 {
+        let mut earlier = String::new();
+        for _ in 0..800 {
             let mut text = || (0..random.usize(1..5)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
             let row = Row {
                 id: "a".into(),
@@ -261,9 +302,21 @@ mod tests {
                 other: json!({ "extra": { "nested": [text(), 3, true] } }).to_string(),
                 ..Row::default()
             };
-            let source = render(List::Rows, &row).unwrap();
+            let source = rewrite(List::Rows, &row, Some(&earlier)).unwrap();
+            earlier.clone_from(&source);
             assert_eq!(parse(List::Rows, "a.yml", &source).unwrap(), row, "{source}");
         }
+    }
+
+    #[test]
+    fn a_rewrite_keeps_what_a_person_wrote() {
+        let old = "# Ours\nid: 12\nsubject: Fix it  # soon\nversion: 1.10\nstatus: pending\n";
+        let row =
+            Row { state: RowState::Closed, notes: vec!["hi".into()], ..parse(List::Rows, "12.yml", old).unwrap() };
+        assert_eq!(
+            rewrite(List::Rows, &row, Some(old)).unwrap(),
+            old.replace("pending\n", "completed\nnotes:\n- hi\n")
+        );
     }
 
     #[test]

@@ -92,9 +92,9 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
     for ecosystem in &ECOSYSTEMS {
         let mut covered: Vec<&str> = Vec::new();
         for (dir, _) in manifests.iter().filter(|(_, name)| ecosystem.manifests.contains(name)) {
-            // `go test ./...` stops at a nested module; the other tools cover what is below them.
-            let is_covered =
-                covered.iter().any(|above| if ecosystem.name == "go" { dir == above } else { dir.starts_with(above) });
+            let is_covered = covered.iter().any(|above| {
+                dir == above || (dir.starts_with(above) && reaches_below(ecosystem, &Place { root, files, dir: above }))
+            });
             if let Some(run) = (!is_covered).then(|| (ecosystem.command)(&Place { root, files, dir })).flatten() {
                 covered.push(dir);
                 found.push(spec(ecosystem.name, dir, run));
@@ -102,13 +102,35 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
         }
     }
     let top = Place { root, files, dir: "" };
-    if found.iter().all(|spec| spec.dir.is_some()) {
-        found.extend(make(&top).map(|run| spec("make", "", run)));
-    }
-    if found.is_empty() {
+    let make = make(&top);
+    let is_python = |spec: &CheckSpec| spec.name.starts_with("pytest");
+    let at_the_top = |path: &str| is_python_test(path) && !path.trim_start_matches("tests/").contains('/');
+    if !found.iter().any(is_python) && make.is_none() && (found.is_empty() || files.keys().any(|path| at_the_top(path)))
+    {
         found.extend(python(&top).map(|run| spec("pytest", "", run)));
     }
+    // A target that calls pytest knows the paths and flags that the project needs.
+    if make.as_ref().is_some_and(|(_, recipe)| recipe.contains("pytest")) && !top.has(".venv") {
+        found.retain(|spec| spec.name != "pytest");
+    }
+    if found.iter().all(|spec| spec.dir.is_some()) {
+        found.extend(make.map(|(run, _)| spec("make", "", run)));
+    }
     found
+}
+
+/// Whether a tool that runs here also tests the projects in the folders below.
+fn reaches_below(ecosystem: &Ecosystem, place: &Place) -> bool {
+    match ecosystem.name {
+        "go" => false,
+        "npm" => place.has("pnpm-workspace.yaml") || !package_json(&place.root.join(place.dir))["workspaces"].is_null(),
+        _ => true,
+    }
+}
+
+fn is_python_test(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.ends_with(".py") && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
 
 fn is_foreign(dir: &str) -> bool {
@@ -154,17 +176,13 @@ fn node(place: &Place) -> Option<String> {
 }
 
 fn python(place: &Place) -> Option<String> {
-    let is_test = |path: &&String| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        name.ends_with(".py") && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
-    };
     let below =
         place.files.range(place.dir.to_owned()..).map(|(path, _)| path).take_while(|path| path.starts_with(place.dir));
     let configured = place.has("pytest.ini") || place.text("pyproject.toml").contains("[tool.pytest");
     let is_own = |path: &&String| {
         !["vendor/", "third_party/", "node_modules/", "fixtures/"].iter().any(|dir| path.contains(dir))
     };
-    (configured || below.filter(is_own).any(|path| is_test(&path))).then_some(())?;
+    (configured || below.filter(is_own).any(|path| is_python_test(path))).then_some(())?;
     let python = python_command(place.root, place.dir);
     let is_plain_django = place.has("manage.py") && !configured && !place.has("conftest.py");
     Some(if is_plain_django { format!("{python} manage.py test") } else { format!("{python} -m pytest") })
@@ -185,12 +203,12 @@ pub fn python_command(root: &Path, dir: &str) -> String {
     }
 }
 
-fn make(place: &Place) -> Option<String> {
+/// The command, and the recipe that it runs.
+fn make(place: &Place) -> Option<(String, String)> {
     let makefile = makefile(place.root);
     ["test", "tests", "check"]
         .into_iter()
-        .find(|target| recipe(&makefile, target).is_some())
-        .map(|target| format!("make {target}"))
+        .find_map(|target| Some((format!("make {target}"), recipe(&makefile, target)?)))
 }
 
 pub fn makefile(dir: &Path) -> String {
@@ -254,6 +272,17 @@ mod tests {
             ("examples/one/Cargo.toml", ""),
         ];
         assert_eq!(detected(&files), ["npm:web: npm test", "pytest:api: ../.venv/bin/python -m pytest"]);
+    }
+
+    #[test]
+    fn one_check_hides_no_other_tests() {
+        let nested = [("package.json", WITH_TESTS), ("web/package.json", WITH_TESTS), ("test_a.py", "")];
+        assert_eq!(detected(&nested), ["npm: npm test", "npm:web: npm test", "pytest: python3 -m pytest"]);
+        assert_eq!(detected(&[nested[0], nested[1], ("pnpm-workspace.yaml", "")]).len(), 1);
+        assert_eq!(
+            detected(&[("setup.py", ""), nested[2], ("Makefile", "test:\n\tPYTHONPATH=src pytest\n")]),
+            ["make: make test"]
+        );
     }
 
     #[test]

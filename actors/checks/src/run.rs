@@ -124,6 +124,14 @@ impl<'a> Bench<'a> {
         }
         (self.call.progress)(&format!("running {}: {}", spec.name, text::clip(&spec.run, 80)));
         let dir = self.project.resolve(spec.dir())?;
+        if !dir.is_dir() {
+            let message = format!("the check `{}` runs in `{}`, which is not a folder", spec.name, spec.dir());
+            return Err(Error::new(
+                gm_messages::Code::InvalidConfig,
+                message,
+                "Put the folder back, or correct the check's `dir`.",
+            ));
+        }
         let mut failed_before = match &earlier {
             Some(receipt) => self.project.store.get(&records::test_names(&receipt.id))?.unwrap_or_default().failed,
             None => Vec::new(),

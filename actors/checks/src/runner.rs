@@ -29,7 +29,7 @@ pub fn of(command: &str, dir: &Path) -> Option<Runner> {
     let script = expand(command, dir, DEEPEST_SCRIPT);
     // These send the summary elsewhere, or ask for a form that has none.
     let mutes =
-        ["--no-run", "--reporter=json", "--reporter json", "--json", "-json", "> /dev/null", ">/dev/null", "install "];
+        ["--no-run", " json", "=json", "-json", "xunit", "=junit", " junit", "> /dev/null", ">/dev/null", "install "];
     let found = script
         .lines()
         .filter(|line| !mutes.iter().any(|flag| line.contains(flag)))

@@ -37,7 +37,7 @@ pub struct Desk {
 impl Desk {
     pub fn new(lifetime: Lifetime) -> Self {
         Self {
-            head: Head { commit: None, branch: None },
+            head: Head { commit: None, branch: None, rebasing: false },
             seq: 0,
             walks: Vec::new(),
             here: None,
@@ -108,7 +108,7 @@ impl Desk {
     pub fn require_live(&self) -> Result<&Walk> {
         self.live().ok_or_else(|| match (self.parked().last(), self.here()) {
             (Some(parked), _) => {
-                let hint = "Switch back to go on with it, or start a walk for this branch with `instruction {prompt}`.";
+                let hint = "Switch back to it (make the branch again if it was deleted), or start a walk for this branch with `instruction {prompt}`.";
                 Error::new(Code::WalkParked, parked_notice(parked), hint)
             }
             (None, ended) => {
@@ -154,7 +154,8 @@ impl WalkActor {
     pub(crate) fn desk(&self, lists: &[List], call: &Call) -> Result<MutexGuard<'_, Desk>> {
         let mut desk = self.desk.lock();
         desk.catch_up(&self.project, &self.git, &self.project.store.read()?, lists)?;
-        if lists.iter().any(|list| desk.shelf(*list).out_of_step().next().is_some()) {
+        // A file that is in a stash must stay away, or the stash could not be popped.
+        if lists.iter().any(|list| desk.shelf(*list).out_of_step().next().is_some()) && !self.git.has_stash()? {
             drop(desk);
             // The journal answers without the files, so a full disk here stops no reader.
             self.edit(lists, &Call { retryable: None, ..call.clone() }, |_| Ok(())).ok();

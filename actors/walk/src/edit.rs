@@ -11,7 +11,7 @@ use gm_messages::{
     walk::Walk,
 };
 use gm_storage::{
-    disk::{Draft, Durability},
+    disk::{self, Draft, Durability},
     records, row_file,
 };
 
@@ -134,7 +134,8 @@ impl WalkActor {
 
         let draft = |list: List, row: &Row, durability| {
             let file = self.project.resolve(&desk.shelf(list).path(&row.id))?;
-            Draft::new(&file, row_file::render(list, row)?.as_bytes(), durability)
+            let old = disk::read_text(&file, row_file::LARGEST)?;
+            Draft::new(&file, row_file::rewrite(list, row, old.as_deref())?.as_bytes(), durability)
         };
         let backlog =
             edit.backlog.iter().map(|(list, row)| draft(*list, row, Durability::Synced)).collect::<Result<Vec<_>>>()?;
@@ -145,7 +146,8 @@ impl WalkActor {
             let rewords = in_file.is_some_and(|old| {
                 (&old.subject, &old.description, &old.depends_on) != (&row.subject, &row.description, &row.depends_on)
             });
-            if in_file != Some(row) {
+            // A rebase stops at a tracked file that changed under it.
+            if in_file != Some(row) && (rewords || !desk.head.rebasing) {
                 following.push(draft(*list, row, if rewords { Durability::Synced } else { Durability::Rebuildable })?);
             }
         }

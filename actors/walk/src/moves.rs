@@ -117,10 +117,11 @@ impl WalkActor {
     fn stop(&self, outcome: Outcome, reason: &str, call: &Call) -> Result<Status> {
         let reason = required_text("reason", reason)?;
         let (_, pinned, _) = self.live_walk(call)?;
-        let diff = call.ask(TakeDiff { pinned, freshness: Freshness::Scanned })?;
+        // Stopping has to work even when the repository does not.
+        let diff = call.ask(TakeDiff { pinned, freshness: Freshness::Scanned });
         self.edit(BOTH, &Call { retryable: None, ..call.clone() }, |edit| {
             let walk = edit.live()?;
-            note_changes(walk, &diff);
+            diff.iter().for_each(|diff| note_changes(walk, diff));
             let event = set_outcome(walk, outcome, Some(reason));
             edit.events.push(event);
             Ok(())

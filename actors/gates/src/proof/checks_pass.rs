@@ -55,6 +55,15 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
             Some(receipt) => findings.extend(failure(subject, standing, receipt, &standings)?),
         }
     }
+    let diff = subject.diff;
+    let uncommitted = |path: &&String| !is_prose(path) && diff.head_files.get(*path) != diff.picture.files.get(*path);
+    let users: Vec<_> = subject.pinned.origin.user_files.keys().filter(uncommitted).collect();
+    if !users.is_empty() && !standings.is_empty() {
+        subject.notice(format!(
+            "The checks ran with uncommitted files of the user's, which a clone would lack: {}.",
+            text::some_of(users, 5)
+        ));
+    }
     if findings.is_empty() && !standings.iter().any(runs_tests) {
         if code.is_empty() {
             subject.notice("No tests ran: the project has none, and the walk changed no code.");

@@ -23,7 +23,12 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for counted in subject.list(List::Rows) {
         let row = &counted.tracked.row;
-        let gone = || Finding::fail(format!("`{}` was closed on a change that is no longer there", row.id));
+        let gone = || {
+            Finding::fail(format!(
+                "`{}` was closed on a change that is no longer there; close it again on the present one",
+                row.id
+            ))
+        };
         if let Some(finding) = unfinished(counted) {
             findings.push(finding);
         } else if row.kind == RowKind::Change && !still_changed(subject, &counted.tracked.evidence)? {
@@ -61,10 +66,17 @@ fn still_changed(subject: &Subject, evidence: &[Evidence]) -> Result<bool> {
             let after = subject.git.worktree_text(&change.path).unwrap_or_default();
             let hunks = lines::hunks(&subject.git.text(change.before)?, &after);
             let touches = |hunk: &lines::Hunk| hunk.before.start <= replaced.end && replaced.start <= hunk.before.end;
-            let in_place = change.path == *path && (line.is_empty() || hunks.iter().any(touches));
-            let after: Vec<_> = after.lines().collect();
-            let mut added = hunks.iter().flat_map(|hunk| &after[hunk.after.start as usize..hunk.after.end as usize]);
-            if in_place || (!line.is_empty() && added.any(|added| added.trim().starts_with(line.as_str()))) {
+            let after: Vec<_> = after.lines().map(str::trim).collect();
+            let added = |hunk: &lines::Hunk| &after[hunk.after.start as usize..hunk.after.end as usize];
+            // Lines that were only added may have another row's beside them, so one like the cited must remain.
+            let reworked = |hunk: &lines::Hunk| {
+                !replaced.is_empty() || added(hunk).iter().any(|added| text::is_alike(added, line))
+            };
+            let in_place =
+                change.path == *path && (line.is_empty() || hunks.iter().any(|hunk| touches(hunk) && reworked(hunk)));
+            if in_place
+                || (!line.is_empty() && hunks.iter().flat_map(added).any(|added| added.starts_with(line.as_str())))
+            {
                 return Ok(true);
             }
         }

@@ -7,7 +7,7 @@ use std::{
 
 use gix::{ObjectId, Repository, bstr::ByteSlice, revision::walk::Info};
 use gm_messages::{
-    Result,
+    Code, Error, Result,
     tree::{Content, Files, Oid, Origin},
 };
 
@@ -60,6 +60,15 @@ impl Git {
         let made_for = (origin.base, origin.at, head);
         if let Some(known) = self.last_baseline.lock().as_ref().filter(|known| known.made_for == made_for) {
             return Ok(known.clone());
+        }
+        if let Some(base) = origin.base.filter(|base| self.has_commit(*base).is_ok_and(|has| !has)) {
+            let message =
+                format!("the commit that the walk began at, {}, is no longer in the repository", base.short());
+            return Err(Error::new(
+                Code::GitFailed,
+                message,
+                "End this walk with `walk-abort {reason}`, and start a new one.",
+            ));
         }
         let mut baseline =
             Baseline { made_for, commit: origin.base, overlay: BTreeMap::new(), own_commits: Vec::new() };

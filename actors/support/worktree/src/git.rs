@@ -67,6 +67,14 @@ impl Git {
             return Ok(repo);
         }
         let repo = gix::open(&self.root).map_err(failed)?;
+        if repo.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
+            let hint = "Convert it with `git refs migrate --ref-format=files`.";
+            return Err(Error::new(
+                Code::GitFailed,
+                "gm cannot read a repository that keeps its refs in a reftable",
+                hint,
+            ));
+        }
         *opened = Some((config_stamp(&repo), repo.clone().into_sync()));
         Ok(repo)
     }
@@ -74,10 +82,22 @@ impl Git {
     pub fn head(&self) -> Result<Head> {
         let repo = self.repo()?;
         let head = repo.head().map_err(failed)?;
+        let branch = head.referent_name().map(|name| name.shorten().to_string());
+        let rebased = |dir: &str| std::fs::read_to_string(repo.git_dir().join(dir).join("head-name")).ok();
+        let rebased = branch.is_none().then(|| rebased("rebase-merge").or_else(|| rebased("rebase-apply"))).flatten();
         Ok(Head {
             commit: head.id().map(|id| Oid(id.detach())),
-            branch: head.referent_name().map(|name| name.shorten().to_string()),
+            rebasing: rebased.is_some(),
+            branch: branch.or_else(|| Some(rebased?.trim().strip_prefix("refs/heads/")?.to_owned())),
         })
+    }
+
+    pub fn has_stash(&self) -> Result<bool> {
+        Ok(self.repo()?.try_find_reference("refs/stash").map_err(failed)?.is_some())
+    }
+
+    pub fn has_commit(&self, commit: Oid) -> Result<bool> {
+        Ok(self.repo()?.has_object(commit.0))
     }
 
     pub fn branches(&self) -> Result<Vec<String>> {
