@@ -16,12 +16,11 @@ fn the_tool_description_alone_completes_a_walk() {
         tools["tools"][0]["description"].as_str().unwrap().replace("<path>:<a line you changed>", "price.sh:2");
     let mut last = String::new();
     for line in description.lines().filter(|line| line.contains("await gm.")) {
-        match line.split_once(") ").filter(|_| line.starts_with('(')) {
-            Some(("(commit", _)) => _ = repo.commit(),
-            Some(_) => _ = repo.fix(),
-            None => {}
+        if line.starts_with("(edit") {
+            repo.fix();
         }
-        let (text, failed) = server.script(&line[line.find("return").or(line.find("await")).unwrap()..]);
+        let (text, failed) =
+            server.script(&line[if line.starts_with('(') { line.find("await").unwrap() } else { 0 }..]);
         assert!(!failed && text.len() < 3000, "{text}");
         last = text;
     }

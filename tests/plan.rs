@@ -90,6 +90,7 @@ fn the_change_that_closed_a_row_must_still_be_there() {
     repo.begin().do_the_work().cli(&["prd-add", "Comment", "--id", "comment"]).ok();
     repo.append("price.sh", "# said\n").resolve("comment", "price.sh:10").ok();
     repo.swap("price.sh", "# said\n", "# another row's line\n")
+        .commit()
         .finish()
         .denied_by(&["prd-all-closed"])
         .says("no longer there");
@@ -112,7 +113,7 @@ fn verify_must_pass_at_closing_and_at_the_end() {
         repo.gm("prd-add", body).refused("invalid_args");
     }
     repo.swap("README.md", "Discounts", "In percent").resolve("doc", "README.md:2").ok();
-    repo.swap("README.md", "percent", "parts").commit().finish().denied_by(&["checks-pass"]).says("verify:doc");
+    repo.swap("README.md", "percent", "per cent").commit().finish().denied_by(&["checks-pass"]).says("verify:doc");
 }
 
 #[test]

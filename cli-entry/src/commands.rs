@@ -6,8 +6,9 @@ use gm_messages::Result;
 use gm_supervisor::{Caller, Supervisor};
 
 use crate::{
-    demo, hosts, init,
+    demo, hook, hosts, init,
     output::{Output, Reply},
+    person, verify,
 };
 
 #[derive(clap::Subcommand)]
@@ -26,12 +27,38 @@ pub enum Command {
     Register(hosts::Register),
     /// Take gm out of the coding agents on this machine
     Unregister(hosts::Target),
+    /// Judge everything since a commit, for CI: the checks and the diff gates
+    Verify(verify::Options),
+    /// For a person at a terminal: accept the findings that need one
+    Waive {
+        /// Only this gate's findings, its failures included
+        gate: Option<String>,
+        /// Why; it goes into the report
+        #[arg(long)]
+        reason: String,
+    },
+    /// For a person at a terminal: end the walk, so that the next starts afresh
+    Abort,
+    /// Answer a host's hook; hosts start this
+    Hook {
+        event: hook::Event,
+        /// Whose dialect to speak
+        #[arg(long)]
+        host: hosts::Host,
+    },
 }
 
 impl Command {
     pub async fn run(self, supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -> Result<Reply> {
         match self {
             Self::Mcp => gm_mcp::serve(supervisor.clone(), caller).await.map(|()| Reply::silent()),
+            Self::Verify(options) => verify::run(options, supervisor, &caller).await,
+            Self::Waive { gate, reason } => person::waive(supervisor, &caller, gate, reason).await,
+            Self::Abort => person::abort(supervisor, &caller).await,
+            Self::Hook { event, host } => {
+                hook::run(event, host, supervisor, caller).await;
+                Ok(Reply::silent())
+            }
             Self::Demo => demo::run(supervisor, caller, output).await,
             Self::Init { rules } => init::run(supervisor, &caller, rules).await,
             Self::Register(register) => hosts::register(&register, || supervisor.project(&caller)),

@@ -3,7 +3,7 @@
 use gm_messages::{
     Result,
     check::{CheckSpec, DetectChecks},
-    tree::CONFIG_FILE,
+    tree::{CONFIG_FILE, Freshness, TakePicture},
 };
 use gm_storage::{
     Project,
@@ -27,11 +27,17 @@ pub async fn run(supervisor: &Supervisor, caller: &Caller, with_rules: bool) -> 
     let project = supervisor.project(caller)?;
     let file = project.resolve(CONFIG_FILE)?;
     let mut written = Vec::new();
+    let has_ci = supervisor
+        .ask(TakePicture(Freshness::Watched), caller)
+        .await?
+        .files
+        .keys()
+        .any(|path| gm_messages::ci::is_workflow(path));
     let (checks, mut text) = if file.exists() {
         let checks = gm_config::settings::Settings::load(&project)?.checks.unwrap_or_default();
         (checks, format!("{CONFIG_FILE} is there already, and was left as it is.\n"))
     } else {
-        let detected = supervisor.ask(DetectChecks, caller).await?;
+        let detected = supervisor.ask(DetectChecks(None), caller).await?;
         let checks: Vec<_> = detected.into_iter().map(|check| CheckSpec { detected: false, ..check }).collect();
         let config = json!({ "workflow": "auto", "finish": "commit", "checks": checks });
         disk::write(&file, format!("{config:#}\n").as_bytes(), Durability::Synced)?;
@@ -44,11 +50,15 @@ pub async fn run(supervisor: &Supervisor, caller: &Caller, with_rules: bool) -> 
         (checks, format!("Wrote {CONFIG_FILE}; commit it.\n{none}"))
     };
     text.extend(checks.iter().map(|check| format!("check {}: {}\n", check.name, check.run)));
+    let offer = (has_ci && !written.is_empty()).then_some(
+        "This project has CI. Set \"finish\": \"push\" and a walk also pushes to a branch of its own, and completes only when CI is green.",
+    );
+    text.extend(offer.map(|offer| format!("{offer}\n")));
     for name in if with_rules { add_rules(&project)? } else { Vec::new() } {
         text += &format!("Added gm's rules to {name}.\n");
         written.push(name);
     }
-    Ok(Reply { value: json!({ "written": written, "checks": checks }), text })
+    Ok(Reply { value: json!({ "written": written, "checks": checks, "notices": Vec::from_iter(offer) }), text })
 }
 
 /// Adds to each rules file that exists, or else makes the first.

@@ -3,10 +3,13 @@
 mod arguments;
 mod commands;
 mod demo;
+mod hook;
 mod hosts;
 mod init;
 mod output;
+mod person;
 mod render;
+mod verify;
 
 use std::{process::ExitCode, sync::Arc};
 
@@ -24,9 +27,16 @@ fn main() -> ExitCode {
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_span_events(timed).init();
     }
     let Invocation { request, cwd, json } = arguments::parse(std::env::args_os().collect());
+    let json = json
+        || matches!(&request, Ok(Request::Command(Command::Verify(options))) if options.format == verify::Format::Json);
     let output = Output { json };
     let request = match request {
         Ok(request) => request,
+        // To a host, any other exit code from a hook means "do not stop", so an outdated command would trap the agent.
+        Err(refusal) if std::env::args_os().nth(1).is_some_and(|first| first == "hook") => {
+            Output { json: false }.refuse_arguments(refusal);
+            return ExitCode::SUCCESS;
+        }
         Err(refusal) => return output.refuse_arguments(refusal),
     };
     let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2048).build() {
@@ -35,7 +45,11 @@ fn main() -> ExitCode {
     };
     let is_server = matches!(request, Request::Command(Command::Mcp));
     let supervisor = Arc::new(Supervisor::new(if is_server { Lifetime::Server } else { Lifetime::OneShot }));
-    let session = if is_server { format!("mcp-{}", gm_storage::random_suffix()) } else { "cli".to_owned() };
+    let session = if is_server {
+        hook::server_session_prefix(std::os::unix::process::parent_id()) + &gm_storage::random_suffix()
+    } else {
+        "cli".to_owned()
+    };
     let caller = Caller { cwd, progress: output.progress(), ..Caller::new(&session) };
     let code = runtime.block_on(async {
         let reply = match request {

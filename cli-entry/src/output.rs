@@ -74,7 +74,7 @@ impl Output {
 }
 
 /// Text from rows and logs must not be able to drive the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && !"\n\t\r".contains(letter), "\u{fffd}")
 }
 

@@ -2,9 +2,11 @@
 
 use gm_messages::{
     check::{Checked, ReceiptPage},
+    ci::{CiReport, LogLines},
     exec::Executed,
     files::FileText,
-    gate::GatesReply,
+    gate::{GateReport, GatesReply},
+    git::{Commits, Finalized, Patch},
     plan::{Item, Listing, Resolved},
     registry::Verb,
     text,
@@ -29,6 +31,20 @@ pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
         "receipt" => with(reply, receipt),
         "exec_js" | "bash" | "python" => with(reply, executed),
         "fs_read" => with(reply, file),
+        "report" => reply["text"].as_str().map_or_else(|| format!("{reply:#}"), str::to_owned),
+        "git_diff" | "git_show" => with(reply, |patch: Patch| patch.text + &more(patch.next_offset)),
+        "git_log" => with(reply, |log: Commits| {
+            log.commits
+                .iter()
+                .map(|commit| format!("{:.10} {:.10} {}\n", commit.sha, commit.date, commit.subject))
+                .collect()
+        }),
+        "git_finalize" => {
+            with(reply, |done: Finalized| format!("{}\nnext: gm {}", done.steps.join("\n"), done.next_dispatch))
+        }
+        "ci-status" => with(reply, |ci: CiReport| format!("{}: {}", ci.run_status, ci.summary)),
+        "ci-log" => with(reply, log),
+        _ if reply["output"].is_string() => reply["output"].as_str().unwrap_or_default().to_owned(),
         _ => fields(reply),
     }
 }
@@ -37,7 +53,39 @@ fn fields(reply: &Value) -> String {
     let field = |(name, value): (&String, &Value)| {
         format!("{name}: {}\n", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
-    reply.as_object().into_iter().flatten().map(field).collect()
+    let says_something =
+        |(_, value): &(&String, &Value)| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    reply.as_object().into_iter().flatten().filter(says_something).map(field).collect()
+}
+
+fn more(next_offset: Option<usize>) -> String {
+    next_offset.map(|next| format!("\nfor more, add --offset {next}")).unwrap_or_default()
+}
+
+fn log(log: LogLines) -> String {
+    let of_failures = log.failures.iter().flat_map(|failure| failure.tail.iter().chain(&failure.error_lines));
+    let (mut out, mut place) = (String::new(), None);
+    for line in of_failures.chain(&log.lines) {
+        if place.replace((&line.job, &line.step)) != place {
+            out +=
+                &format!("{}{}\n", line.job, line.step.as_ref().map(|step| format!(" / {step}")).unwrap_or_default());
+        }
+        out += &format!("{:>6} {}\n", line.n, line.text);
+    }
+    out.extend(log.truncated_by.map(|budget| format!("cut short by {budget}\n")));
+    out + &notes(&log.notices)
+}
+
+pub fn gate_list(reply: &GatesReply) -> String {
+    gate_lines(&reply.gates) + &notes(&reply.notices)
+}
+
+/// Gates with nothing to say share a line.
+fn gate_lines(gates: &[GateReport]) -> String {
+    let (quiet, others): (Vec<_>, Vec<_>) = gates.iter().partition(|gate| gate.findings.is_empty());
+    let quiet = (!quiet.is_empty())
+        .then(|| format!("pass {}\n", text::some_of(quiet.iter().map(|gate| &gate.name), usize::MAX)));
+    lines(&others) + &quiet.unwrap_or_default()
 }
 
 fn lines(items: &[impl ToString]) -> String {
@@ -51,7 +99,7 @@ fn notes(notices: &[String]) -> String {
 fn guidance(guidance: Guidance) -> String {
     let task = guidance.task.map(|task| format!(": {task}")).unwrap_or_default();
     let mut out = guidance.phase.map(|phase| format!("{phase}{task}\n")).unwrap_or_default();
-    out += &format!("{}{}\n", lines(&guidance.gates), guidance.instruction);
+    out += &format!("{}{}\n", gate_lines(&guidance.gates), guidance.instruction);
     out.extend(guidance.ready.iter().map(|row| format!("ready: {row}\n")));
     out += &notes(&guidance.notices);
     let label = |label: &Option<String>| label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
@@ -82,7 +130,7 @@ fn status(status: Status) -> String {
 
 fn gates(reply: GatesReply) -> String {
     let verdict = if reply.would_complete { "The walk would complete." } else { "The walk would not complete yet." };
-    format!("{verdict}\n{}{}", lines(&reply.gates), notes(&reply.notices))
+    format!("{verdict}\n{}", gate_list(&reply))
 }
 
 fn listing(listing: Listing) -> String {
@@ -119,7 +167,7 @@ fn resolved(reply: Resolved) -> String {
 }
 
 fn receipt(page: ReceiptPage) -> String {
-    let more = page.next_offset.map(|next| format!("\nfor more, add --offset {next}")).unwrap_or_default();
+    let more = more(page.next_offset);
     format!("{} {}: {}\n{}{more}", page.receipt.status, page.receipt.name, page.receipt.command, page.output)
 }
 

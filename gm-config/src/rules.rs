@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use gm_messages::{Result, check::CheckSpec, graph::Graph, rules::Rules};
+use gm_messages::{Result, check::CheckSpec, ci::CiAddress, graph::Graph, rules::Rules};
 use gm_storage::{Project, disk};
 
-use crate::{graph, json, settings::Settings};
+use crate::{
+    graph, json,
+    settings::{CiSettings, Settings},
+};
 
 const GRAPH_FILE: &str = ".gm/instructions/fsm/graph.json";
 
@@ -27,10 +30,22 @@ pub fn runner_env() -> BTreeMap<String, String> {
     RUNNER_VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?))).collect()
 }
 
+pub fn ci_address(settings: &CiSettings, remote_url: Option<String>) -> CiAddress {
+    let variable = |name: &&str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    CiAddress {
+        provider: settings.provider,
+        repo: settings.repo.clone(),
+        remote_url,
+        github_api: variable(&"GITHUB_API_URL"),
+        gitlab_api: ["GITLAB_API_URL", "CI_API_V4_URL"].iter().find_map(variable),
+    }
+}
+
 /// Returns the rules, and what the caller should know about how they were chosen.
 pub fn choose(
     project: &Project,
     settings: Settings,
+    remote_url: Option<String>,
     asked: Option<&str>,
     detect: impl FnOnce() -> Result<Vec<CheckSpec>>,
 ) -> Result<(Rules, Vec<String>)> {
@@ -43,6 +58,8 @@ pub fn choose(
         workflow,
         graph,
         finish: settings.finish.unwrap_or_default(),
+        ci: ci_address(&settings.ci, remote_url),
+        push_branches: settings.push_branches,
         checks: settings.checks.map_or_else(detect, Ok)?,
         gates_off: settings.gates.into_iter().filter(|(_, on)| !on).map(|(name, _)| name).collect(),
         runner_env: runner_env(),

@@ -18,9 +18,20 @@ pub struct Settings {
     pub checks: Option<Vec<CheckSpec>>,
     /// A proof gate set to `false` is off.
     pub gates: BTreeMap<String, bool>,
+    pub ci: CiSettings,
+    pub push_branches: Vec<String>,
+    /// Sends a session that changed files without a walk to start one.
+    pub require_walk: Option<bool>,
 }
 
-const KEYS: [&str; 4] = ["workflow", "finish", "checks", "gates"];
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct CiSettings {
+    pub provider: Option<gm_messages::ci::Provider>,
+    pub repo: Option<String>,
+}
+
+const KEYS: [&str; 7] = ["workflow", "finish", "checks", "gates", "ci", "push_branches", "require_walk"];
 const CHECK_KEYS: [&str; 5] = ["name", "run", "dir", "inputs", "timeout_ms"];
 
 impl Settings {
@@ -39,6 +50,9 @@ impl Settings {
             finish: own.finish.into_iter().chain(user.finish).min(),
             checks: own.checks.or(user.checks),
             gates: own.gates,
+            ci: own.ci,
+            push_branches: [own.push_branches, user.push_branches].concat(),
+            require_walk: own.require_walk.or(user.require_walk),
         })
     }
 
@@ -48,7 +62,7 @@ impl Settings {
         source.map_or(Ok(Self::default()), |source| Self::parse(&path.to_string_lossy(), &source))
     }
 
-    fn parse(file: &str, source: &str) -> Result<Self> {
+    pub fn parse(file: &str, source: &str) -> Result<Self> {
         let mut value = json::parse(file, source)?;
         if value.is_null() {
             return Ok(Self::default());

@@ -18,7 +18,7 @@ Each reply says what to do next. The usual way:
 await gm.prd_add({id: \"fix\", subject: \"...\"}); await gm.transition({to: \"BUILD\"})
 (edit with your own tools) await gm.check()
 await gm.prd_resolve({id: \"fix\", witness_evidence: \"<path>:<a line you changed>\"})
-(commit) return await gm.transition({to: \"COMPLETE\"})
+await gm.git_finalize({message: \"...\"}); return await gm.transition({to: \"COMPLETE\"})
 The work is done only at COMPLETE. A refusal throws, with its cause and remedy; if a person must decide, call \
 gm.walk_block({reason}). gm.list() names all verbs and gm.describe(name) gives fields. Scripts have no require, files \
 or timers: use the verbs.";
@@ -40,7 +40,7 @@ pub fn tools() -> Vec<Tool> {
             "session_id": field("string", "Names you, when agents share a walk"),
             "resume": field("string", "Instead of code: the id of a pending or cut reply"),
             "offset": field("integer", "With resume: where to read on"),
-            "wait_ms": field("integer", "Answer pending after this long (at most 45000)"),
+            "wait_ms": field("integer", "Answer pending after this long (at most 44000)"),
         });
         let schema =
             serde_json::Map::from_iter([("type".to_owned(), json!("object")), ("properties".to_owned(), properties)]);

@@ -33,6 +33,7 @@ pub struct Job {
     pub id: String,
     pub stage: watch::Receiver<Stage>,
     pub cancel: Cancel,
+    pub caller: Caller,
 }
 
 impl Job {
@@ -70,7 +71,12 @@ impl Jobs {
                 }
             });
         });
-        let job = Job { id: format!("job-{}", gm_storage::random_suffix()), stage, cancel: caller.cancel.clone() };
+        let job = Job {
+            id: format!("job-{}", gm_storage::random_suffix()),
+            stage,
+            cancel: caller.cancel.clone(),
+            caller: caller.clone(),
+        };
         let runtime = tokio::runtime::Handle::current();
         let script: Work = Box::new(move |engine, offer_thread| {
             let run = std::panic::AssertUnwindSafe(|| {

@@ -1,5 +1,6 @@
 //! gm as an MCP server on stdio. No other crate knows MCP.
 
+mod asking;
 mod catalog;
 mod jobs;
 mod report;

@@ -1,6 +1,6 @@
 //! The text that a script's run is reported as: verdict first.
 
-use gm_messages::{Error, Result, error::envelope, text};
+use gm_messages::{Code, Error, Result, error::envelope, gate::GateStatus, text};
 use serde_json::Value;
 
 /// The most that is kept of a script's log, and of its replies.
@@ -18,16 +18,28 @@ pub struct Transcript {
     succeeded: Vec<String>,
     /// The first refusal that the script never waited for.
     missed: Option<Error>,
+    trouble: Option<Trouble>,
 }
 
+/// Why a person may be needed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    /// Nothing is left but findings that need one.
+    Refused,
+    /// The agent said so.
+    Blocked,
+}
+
+#[derive(Clone)]
 pub struct Report {
     pub text: String,
     pub failed: bool,
+    pub trouble: Option<Trouble>,
 }
 
 impl From<Error> for Report {
     fn from(error: Error) -> Self {
-        Self { text: error.to_string(), failed: true }
+        Self { text: error.to_string(), failed: true, trouble: None }
     }
 }
 
@@ -43,20 +55,33 @@ impl Transcript {
         add_line(&mut self.log, line);
     }
 
-    pub fn answered(&mut self, verb: &str, ok: bool, json: &str) {
+    pub fn answered(&mut self, verb: &str, reply: &Result<Value>, json: &str) {
         add_line(&mut self.replies, json);
-        self.succeeded.extend(ok.then(|| verb.to_owned()));
+        self.succeeded.extend(reply.is_ok().then(|| verb.to_owned()));
+        let only_a_person_helps = |error: &Error| {
+            error
+                .gates()
+                .iter()
+                .map(|gate| gate.status)
+                .filter(|status| status.blocks())
+                .all(|status| status == GateStatus::NeedsPerson)
+        };
+        self.trouble = match reply {
+            Ok(_) if verb.replace('_', "-") == "walk-block" => Some(Trouble::Blocked),
+            Err(error) if error.code == Code::GateDenied => only_a_person_helps(error).then_some(Trouble::Refused),
+            _ => self.trouble,
+        };
     }
 
     pub fn unawaited(&mut self, verb: &str, reply: Result<Value>) {
-        self.answered(verb, reply.is_ok(), &envelope(&reply).to_string());
+        self.answered(verb, &reply, &envelope(&reply).to_string());
         self.missed = self.missed.take().or(reply.err());
     }
 
     /// A script that returns nothing, and logs nothing, is answered with its verbs' replies.
     pub fn report(self, outcome: Result<Option<String>>) -> Report {
         let (text, failed) = match outcome.and_then(|value| self.missed.map_or(Ok(value), Err)) {
-            Ok(Some(value)) => return Report { text: self.log + &value, failed: false },
+            Ok(Some(value)) => return Report { text: self.log + &value, failed: false, trouble: self.trouble },
             Ok(None) if self.log.is_empty() && self.replies.is_empty() => (NOTHING.to_owned(), false),
             Ok(None) => (if self.log.is_empty() { self.replies } else { self.log }, false),
             Err(error) if self.succeeded.is_empty() => (format!("{error}\n{}", self.log), true),
@@ -65,6 +90,6 @@ impl Transcript {
                 true,
             ),
         };
-        Report { text: text.trim_end().to_owned(), failed }
+        Report { text: text.trim_end().to_owned(), failed, trouble: self.trouble }
     }
 }

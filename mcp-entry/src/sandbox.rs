@@ -150,7 +150,7 @@ fn drive<'js>(
         };
         host.deadline.set(host.deadline.get() + waiting_since.elapsed());
         let json = envelope(&reply).to_string();
-        host.transcript.borrow_mut().answered(&verb, reply.is_ok(), &json);
+        host.transcript.borrow_mut().answered(&verb, &reply, &json);
         let resolve = host.waiting.borrow_mut().remove(&id);
         resolve.map(|resolve| resolve.restore(ctx)?.call::<_, ()>((json,))).transpose()?;
     }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
+    asking::Asking,
     catalog,
     jobs::{Job, Jobs, Stage},
     report::Report,
@@ -18,11 +19,15 @@ use crate::{
 const LONGEST_WAIT: Duration = Duration::from_secs(44);
 const LONGEST_REPLY: usize = 10_000;
 const ROOM_FOR_FOOTER: usize = 200;
+const QUESTION: &str = "waiver";
+/// The host is showing its own prompt meanwhile, so it is not being held up.
+const A_PERSONS_TIME: Duration = Duration::from_secs(600);
 
 pub struct Server {
     supervisor: Arc<Supervisor>,
     caller: Caller,
     pub jobs: Arc<Jobs>,
+    asking: Asking,
 }
 
 /// Unknown arguments are ignored, because some hosts add their own.
@@ -40,10 +45,47 @@ type Context = RequestContext<RoleServer>;
 
 impl Server {
     pub fn new(supervisor: Arc<Supervisor>, caller: Caller) -> Self {
-        Self { supervisor, caller, jobs: Arc::default() }
+        Self { supervisor, caller, jobs: Arc::default(), asking: Asking::default() }
     }
 
-    async fn run(&self, mut caller: Caller, arguments: JsonObject, context: &Context) -> Result<Report> {
+    /// Runs the call, and puts to the user whatever it leaves for a person, if the host can ask them.
+    async fn answer(
+        &self,
+        caller: Caller,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<Result<Report, InputRequiredResult>> {
+        if let Some(asked) = request.request_state.as_deref().and_then(|state| self.asking.take(state)) {
+            let answers = request.input_responses.unwrap_or_default();
+            return asked.conclude(&self.supervisor, answers.get(QUESTION).unwrap_or(&Value::Null)).await.map(Ok);
+        }
+        let (report, caller) = self.run(caller, request.arguments.unwrap_or_default(), context).await?;
+        let can_ask = context
+            .client_capabilities()
+            .is_some_and(|client| client.elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()));
+        let Some((form, asked)) =
+            (if can_ask { self.asking.prepare(&self.supervisor, &caller, &report).await } else { None })
+        else {
+            return Ok(Ok(report));
+        };
+        let is_stateless = context.protocol_version().is_some_and(|version| version.as_str() >= "2026-07-28");
+        if is_stateless {
+            let requests =
+                serde_json::from_value(json!({ QUESTION: {"method": "elicitation/create", "params": form} }))
+                    .map_err(Error::internal)?;
+            return Ok(Err(InputRequiredResult::new(Some(requests), Some(self.asking.hold(asked)))));
+        }
+        let answer = context
+            .peer
+            .create_elicitation_with_timeout(
+                serde_json::from_value(form).map_err(Error::internal)?,
+                Some(A_PERSONS_TIME),
+            )
+            .await;
+        asked.conclude(&self.supervisor, &json!(answer.ok())).await.map(Ok)
+    }
+
+    async fn run(&self, mut caller: Caller, arguments: JsonObject, context: &Context) -> Result<(Report, Caller)> {
         let usage = "Pass `code`, such as: return await gm.instruction({prompt: \"<the task>\"})";
         let arguments = Arguments::deserialize(Value::Object(arguments))
             .map_err(|cause| Error::invalid(format!("bad arguments: {cause}"), usage))?;
@@ -60,7 +102,7 @@ impl Server {
         };
         let patience =
             arguments.wait_ms.filter(|wait| *wait > 0).map_or(LONGEST_WAIT, Duration::from_millis).min(LONGEST_WAIT);
-        Ok(match wait(job.clone(), patience, context).await {
+        let report = match wait(job.clone(), patience, context).await {
             Stage::Running(doing) => {
                 let hint = format!(
                     "Not finished yet. Call this tool with {{\"resume\": \"{}\"}}; do not send the script again.",
@@ -69,6 +111,7 @@ impl Server {
                 Report {
                     text: json!({"status": "pending", "id": job.id, "doing": doing, "hint": hint}).to_string(),
                     failed: false,
+                    trouble: None,
                 }
             }
             Stage::Done(report) => {
@@ -77,10 +120,11 @@ impl Server {
                 }
                 Report {
                     text: page(&report.text, arguments.offset.filter(|_| !is_new).unwrap_or(0), &job.id),
-                    failed: report.failed,
+                    ..*report
                 }
             }
-        })
+        };
+        Ok((report, job.caller))
     }
 }
 
@@ -139,9 +183,12 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        let report =
-            self.run(Caller { access, ..self.caller.clone() }, request.arguments.unwrap_or_default(), &context).await;
-        let Report { text, failed } = report.unwrap_or_else(Report::from);
+        let Report { text, failed, .. } =
+            match self.answer(Caller { access, ..self.caller.clone() }, request, &context).await {
+                Ok(Ok(report)) => report,
+                Ok(Err(question)) => return Ok(CallToolResponse::InputRequired(question)),
+                Err(error) => error.into(),
+            };
         let content = vec![ContentBlock::text(text)];
         Ok(if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }

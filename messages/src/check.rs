@@ -150,7 +150,7 @@ pub struct Checked {
     pub notices: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     pub name: String,
     pub status: CheckStatus,
@@ -249,7 +249,21 @@ pub struct RunVerify {
 }
 
 /// Asks for the checks that the project's manifests imply.
-pub struct DetectChecks;
+pub struct DetectChecks(
+    /// Among these files; the worktree's if `None`.
+    pub Option<Arc<crate::tree::Files>>,
+);
+
+/// Runs a walk's pinned checks on other content than the worktree's, in a scratch copy, unless that is known already.
+pub struct Rehearse {
+    pub pinned: Arc<Pinned>,
+    /// What to call it in progress messages.
+    pub label: &'static str,
+    pub tree: Picture,
+    pub worktree: Arc<Picture>,
+    pub specs: Vec<CheckSpec>,
+    pub effort: Effort,
+}
 
 /// Asks for the rules of the unfinished walk on this branch.
 pub struct CurrentRules;
@@ -257,6 +271,7 @@ pub struct CurrentRules;
 crate::messages! {
     Survey => Vec<Standing>;
     RunVerify => Receipt;
+    Rehearse => Vec<Option<Receipt>>;
     DetectChecks => Vec<CheckSpec>;
     CurrentRules => Option<Arc<Pinned>>;
 }

@@ -56,13 +56,24 @@ pub struct Finding {
     /// Lines that show it: a failure's output, or the code before and after.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Accepting it holds for the repository, not just for this walk.
+    #[serde(skip)]
+    pub lasting: bool,
 }
 
 impl Finding {
     pub fn new(status: GateStatus, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { id: String::new(), status, path: None, line: None, detail: None, message: message.clone() }
-            .about([message])
+        Self {
+            id: String::new(),
+            status,
+            path: None,
+            line: None,
+            detail: None,
+            lasting: false,
+            message: message.clone(),
+        }
+        .about([message])
     }
 
     pub fn fail(message: impl Into<String>) -> Self {
@@ -118,7 +129,9 @@ impl fmt::Display for GateReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{} {}", self.status, self.name)?;
         for finding in self.findings.iter().take(FINDINGS_SHOWN) {
-            out.write_str(&text::indent(&finding.to_string(), 2))?;
+            let id =
+                if finding.status == GateStatus::NeedsPerson { format!("[{}] ", finding.id) } else { String::new() };
+            out.write_str(&text::indent(&format!("{id}{finding}"), 2))?;
         }
         if self.findings.len() > FINDINGS_SHOWN {
             writeln!(out, "  and {} more; `gates` as JSON has all", self.findings.len() - FINDINGS_SHOWN)?;
@@ -155,6 +168,8 @@ pub enum Effort {
     DryRun,
     /// Run whatever has no valid receipt.
     Prove,
+    /// Run everything, and trust no stored receipt.
+    Afresh,
 }
 
 pub struct Evaluate {
@@ -164,6 +179,7 @@ pub struct Evaluate {
     pub named: Vec<GateDef>,
     /// Adds the proof gates.
     pub finishing: bool,
+    pub waivers: Vec<crate::person::Waiver>,
     pub effort: Effort,
 }
 
@@ -171,6 +187,7 @@ pub struct Verdict {
     pub gates: Vec<GateReport>,
     /// What the verdict does not prove.
     pub notices: Vec<String>,
+    pub checks: Vec<crate::check::CheckResult>,
     /// What was judged.
     pub diff: Arc<Diff>,
 }
@@ -184,7 +201,25 @@ impl Verdict {
 /// Asks for the names of the gates that guard completion under these rules.
 pub struct ProofGateNames(pub Arc<Pinned>);
 
+/// Judges everything since `base` by the rules as they were there, with no walk.
+pub struct Verify {
+    pub base: String,
+    /// Ids of findings, or names of gates, that a person accepts.
+    pub accept: Vec<String>,
+    pub run_checks: bool,
+}
+
+/// Asks for the credentials in what is about to be committed or pushed.
+#[derive(Default)]
+pub struct FindSecrets {
+    pub changes: Vec<crate::tree::Change>,
+    pub commits: Vec<crate::tree::Oid>,
+    pub message: String,
+}
+
 crate::messages! {
+    FindSecrets => Vec<Finding>;
+    Verify => GatesReply;
     Evaluate => Verdict;
     ProofGateNames => Vec<String>;
 }

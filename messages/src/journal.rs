@@ -57,6 +57,14 @@ pub enum Event {
     Receipt {
         id: String,
     },
+    /// An agent tried to end its turn while the walk was open.
+    Stopped {
+        walk: String,
+    },
+    Waived {
+        walk: String,
+        waiver: crate::person::Waiver,
+    },
 }
 
 impl Event {

@@ -2,17 +2,22 @@
 
 pub mod cancel;
 pub mod check;
+pub mod ci;
 pub mod digest;
 pub mod error;
 pub mod exec;
 pub mod files;
 pub mod gate;
+pub mod git;
 pub mod graph;
 pub mod journal;
+pub mod person;
 pub mod plan;
 pub mod registry;
+pub mod report;
 pub mod row;
 pub mod rules;
+pub mod session;
 pub mod text;
 pub mod tree;
 pub mod walk;

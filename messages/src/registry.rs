@@ -6,7 +6,10 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::{Code, Error, Message, Result, check::*, exec::*, files::*, gate::*, plan::*, text, walk::*};
+use crate::{
+    Code, Error, Message, Result, check::*, ci::*, exec::*, files::*, gate::*, git::*, plan::*, report::*, text,
+    walk::*,
+};
 
 /// A message or reply whose type only its route knows.
 pub type Erased = Box<dyn Any + Send>;
@@ -74,6 +77,24 @@ verbs! {
     "python" | "py", Writes, Python => Executed, "Run Python in the project's environment";
     "fs_read", Reads, FsRead => FileText, "Read a file of the project, or a range of its lines";
     "fs_write", Writes, FsWrite => Written, "Write a file of the project";
+    "report", Reads, MakeReport => Report, "What was asked, what was proved, and what was not";
+    "git_status", Reads, GitStatus => StatusList, "The branch, and the files that differ from HEAD";
+    "git_diff", Reads, GitDiff => Patch, "A diff of the worktree, the index, a range or the whole walk";
+    "git_log", Reads, GitLog => Commits, "Recent commits";
+    "git_show", Reads, GitShow => Patch, "A commit, or a file as it was in one";
+    "git_add", Writes, GitAdd => Done, "Stage files";
+    "git_commit", Writes, GitCommit => Committed, "Commit the named files, or else the walk's; refuses a secret";
+    "git_push", Writes, GitPush => Pushed, "Push a branch, never by force; refuses a secret";
+    "git_finalize", Writes, GitFinalize => Finalized, "Commit the walk's files and, under `finish: push`, push and ask CI";
+    "git_pull", Writes, GitPull => Done, "Bring in the remote's commits";
+    "git_branch", Writes, GitBranch => Branches, "List branches, make one, or delete one that is merged";
+    "git_checkout", Writes, GitCheckout => Done, "Switch branch, or take files from a commit; loses no edit";
+    "git_stash", Writes, GitStash => Done, "Put edits aside, list them, or bring them back";
+    "git_merge", Writes, GitMerge => Done, "Merge a branch, or call off a merge";
+    "git_revert", Writes, GitRevert => Done, "Undo a commit with a new one";
+    "git_worktree", Writes, GitWorktree => Done, "List worktrees, add one, or remove one that holds no work";
+    "ci-status", Reads, CiStatus => CiReport, "What the forge says about a commit's CI";
+    "ci-log", Reads, CiLog => LogLines, "Lines of a CI run's logs, by job, step or pattern";
 }
 
 /// The fields that every body accepts.

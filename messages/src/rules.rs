@@ -13,6 +13,9 @@ pub struct Rules {
     pub graph: Graph,
     pub finish: Finish,
     pub checks: Vec<CheckSpec>,
+    pub ci: crate::ci::CiAddress,
+    /// Default branches that `git_finalize` may push to.
+    pub push_branches: Vec<String>,
     /// Proof gates that the project switched off.
     pub gates_off: Vec<String>,
     /// The values of the variables that change what a test runner runs.

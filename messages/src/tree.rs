@@ -26,6 +26,14 @@ impl fmt::Display for Oid {
     }
 }
 
+impl std::str::FromStr for Oid {
+    type Err = String;
+
+    fn from_str(hex: &str) -> Result<Self, String> {
+        gix_hash::ObjectId::from_hex(hex.as_bytes()).map(Self).map_err(|cause| cause.to_string())
+    }
+}
+
 impl Serialize for Oid {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
@@ -34,8 +42,7 @@ impl Serialize for Oid {
 
 impl<'de> Deserialize<'de> for Oid {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let hex = String::deserialize(deserializer)?;
-        gix_hash::ObjectId::from_hex(hex.as_bytes()).map(Self).map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -135,6 +142,9 @@ impl Clone for Picture {
 }
 
 impl Picture {
+    pub fn of(files: Files, ignored_harness: Files) -> Self {
+        Self { files, ignored_harness, ..Self::default() }
+    }
     pub fn edit(this: &mut Arc<Self>) -> &mut Self {
         let picture = Arc::make_mut(this);
         picture.whole_digest.take();
@@ -198,6 +208,10 @@ pub struct Origin {
     pub at: Millis,
     /// How many entries HEAD's reflog had; later ones tell which commits were made here.
     pub reflog_length: usize,
+    /// Taken before any agent acted, as when a session starts, so the files below are surely the user's.
+    pub attributed: bool,
+    /// Every commit since the base is under review, whoever made it.
+    pub whole_range: bool,
     /// Files that already differed from the base, with their content then (`None` if deleted). They are the user's.
     pub user_files: BTreeMap<String, Option<Content>>,
     pub ignored_harness: Files,

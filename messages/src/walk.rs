@@ -56,7 +56,13 @@ pub struct Walk {
     pub seen_changes: BTreeMap<String, Option<Content>>,
     /// The digest of the files on which it completed.
     pub proved: Option<String>,
+    /// The sessions that joined it, and the tickets that they were given.
     pub sessions: Vec<String>,
+    /// One line for each finding of the last refusal.
+    pub last_refusal: Vec<String>,
+    pub stops: crate::session::Stops,
+    /// A person ended it, so no later walk takes it over.
+    pub discarded: bool,
     pub started: Millis,
     pub ended: Option<Millis>,
 }
@@ -95,6 +101,9 @@ pub struct Guidance {
     pub outcome: Option<Outcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub walk: Option<String>,
+    /// Shows, in the host's transcript, that this session joined the walk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -161,4 +170,18 @@ pub struct WalkBlock {
 pub struct WalkAbort {
     /// Why the task is given up.
     pub reason: String,
+}
+
+/// The live walk on this branch, for the actors that act on its behalf.
+pub struct WalkView {
+    pub walk: Walk,
+    pub pinned: std::sync::Arc<crate::rules::Pinned>,
+    pub plan: Vec<crate::gate::Counted>,
+    pub waivers: Vec<crate::person::Waiver>,
+}
+
+pub struct CurrentWalk;
+
+crate::messages! {
+    CurrentWalk => WalkView;
 }

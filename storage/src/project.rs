@@ -16,6 +16,8 @@ pub struct Project {
     /// The git directory of this worktree.
     pub git_dir: PathBuf,
     pub store: Store,
+    /// The main worktree's store, if this is another worktree.
+    main_store: Option<Store>,
 }
 
 /// The folder for what projects share.
@@ -28,7 +30,18 @@ pub fn home() -> Option<PathBuf> {
 
 impl Project {
     pub fn new(root: PathBuf, git_dir: PathBuf) -> Self {
-        Self { store: Store::new(git_dir.join("gm")), root, git_dir }
+        let common = std::fs::read_to_string(git_dir.join("commondir")).ok().map(|common| git_dir.join(common.trim()));
+        Self {
+            store: Store::new(git_dir.join("gm")),
+            main_store: common.map(|common| Store::new(common.join("gm"))),
+            root,
+            git_dir,
+        }
+    }
+
+    /// The store for what holds in every worktree of the repository.
+    pub fn shared_store(&self) -> &Store {
+        self.main_store.as_ref().unwrap_or(&self.store)
     }
 
     /// A path in gm's folder of the git directory, which checkouts and `git clean` leave alone.

@@ -51,6 +51,21 @@ pub fn last_named_run(dir: &str, command: &str) -> Key<String> {
     Key::new(format!("last-named-run/{}", gm_messages::digest::Digest::of([dir, command])))
 }
 
+/// The verdict on which a walk completed.
+pub fn verdict(walk: &str) -> Key<gm_messages::report::Proof> {
+    Key::new(format!("verdict/{walk}"))
+}
+
+/// `scope` is a walk's lineage or, in the shared store, empty. With an empty `finding`, the prefix of all in it.
+pub fn waiver(scope: &str, finding: &str) -> Key<gm_messages::person::Waiver> {
+    Key::new(format!("waiver/{scope}/{finding}"))
+}
+
+/// With an empty id, the prefix of all.
+pub fn session(id: &str) -> Key<gm_messages::session::Session> {
+    Key::new(format!("session/{id}"))
+}
+
 /// The first answer to a call that had a `request_id`.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {

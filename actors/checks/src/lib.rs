@@ -5,6 +5,7 @@ mod excerpt;
 mod exec;
 mod junit;
 mod receipts;
+mod rehearse;
 mod run;
 mod runner;
 mod select;
@@ -38,8 +39,11 @@ impl Actor for ChecksActor {
 }
 
 impl Handle<DetectChecks> for ChecksActor {
-    fn handle(&self, _: DetectChecks, call: &Call) -> Result<Vec<CheckSpec>> {
-        Ok(detect::checks(&self.project.root, &call.ask(TakePicture(Freshness::Watched))?.files))
+    fn handle(&self, DetectChecks(files): DetectChecks, call: &Call) -> Result<Vec<CheckSpec>> {
+        Ok(match files {
+            Some(files) => detect::checks(&self.project.root, &files),
+            None => detect::checks(&self.project.root, &call.ask(TakePicture(Freshness::Watched))?.files),
+        })
     }
 }
 
@@ -94,7 +98,7 @@ impl Handle<Survey> for ChecksActor {
         let bench = Bench::new(&self.project, rules, call);
         match survey.effort {
             Effort::DryRun => selected.into_iter().map(|(spec, role)| bench.standing(spec, role, &picture)).collect(),
-            Effort::Prove => bench.prove(selected, false),
+            effort => bench.prove(selected, effort == Effort::Afresh),
         }
     }
 }

@@ -46,10 +46,10 @@ pub struct Attempt {
 }
 
 /// What a receipt is valid for.
-struct Binding {
+pub struct Binding {
     inputs: String,
     toolchain: String,
-    fingerprint: String,
+    pub fingerprint: String,
 }
 
 impl<'a> Bench<'a> {
@@ -84,7 +84,7 @@ impl<'a> Bench<'a> {
         self.call.ask(TakePicture(Freshness::Watched))
     }
 
-    fn bind(&self, spec: &CheckSpec, picture: &Picture) -> Result<Binding> {
+    pub fn bind(&self, spec: &CheckSpec, picture: &Picture) -> Result<Binding> {
         let globs = settings::input_globs(spec).map_err(Error::internal)?;
         let within = format!("{}/", spec.dir().trim_start_matches("./").trim_end_matches('/'));
         let is_input =
@@ -98,7 +98,7 @@ impl<'a> Bench<'a> {
         Ok(Binding { inputs, toolchain, fingerprint })
     }
 
-    fn latest(&self, binding: &Binding) -> Result<Option<Receipt>> {
+    pub fn latest(&self, binding: &Binding) -> Result<Option<Receipt>> {
         let reader = self.project.store.read()?;
         reader
             .get(&records::receipt_for(&binding.fingerprint))?
@@ -142,15 +142,20 @@ impl<'a> Bench<'a> {
             failed_before = attempt.summary.names.failed;
             attempt = self.attempt(spec, &dir, &[])?;
         }
-        let Attempt { mut status, exit, duration, output, summary } = attempt;
-        let mut excerpt = if status == CheckStatus::Pass { String::new() } else { excerpt::of(&output) };
         let after = self.picture()?;
-        if status == CheckStatus::Pass && self.bind(spec, &after)?.inputs != binding.inputs {
+        if attempt.status == CheckStatus::Pass && self.bind(spec, &after)?.inputs != binding.inputs {
             let changed = differences(&before.files, &after.files).map(|(path, ..)| path);
-            (status, excerpt) =
-                (CheckStatus::Unstable, format!("changed during the run: {}", text::some_of(changed, 10)));
+            attempt.status = CheckStatus::Unstable;
+            attempt.output += &format!("\nerror: changed during the run: {}", text::some_of(changed, 10));
         }
-        failed_before.retain(|name| status == CheckStatus::Pass || summary.names.passed.contains(name));
+        failed_before.retain(|name| attempt.status == CheckStatus::Pass || attempt.summary.names.passed.contains(name));
+        Ok((self.keep(spec, binding, attempt, failed_before)?, false))
+    }
+
+    pub fn keep(&self, spec: &CheckSpec, binding: Binding, attempt: Attempt, flaky: Vec<String>) -> Result<Receipt> {
+        let Attempt { status, exit, duration, output, summary } = attempt;
+        let excerpt =
+            if status == CheckStatus::Pass { String::new() } else { gm_secrets::redact(&excerpt::of(&output)) };
         let receipt = Receipt {
             id: receipts::new_id(),
             seq: 0,
@@ -164,17 +169,16 @@ impl<'a> Bench<'a> {
             exit_code: exit.code(),
             duration_ms: duration.as_millis() as u64,
             tests: summary.counts,
-            flaky: failed_before,
+            flaky,
             excerpt,
         };
-        let receipt = receipts::keep(self.project, self.call, receipt, &output, |writer, receipt| {
+        receipts::keep(self.project, self.call, receipt, &output, |writer, receipt| {
             if summary.names != TestNames::default() {
                 writer.put(&records::test_names(&receipt.id), &summary.names)?;
                 writer.put(&records::last_named_run(spec.dir(), &spec.run), &receipt.id)?;
             }
             writer.put(&records::receipt_for(&binding.fingerprint), &receipt.id)
-        })?;
-        Ok((receipt, false))
+        })
     }
 
     pub fn attempt(&self, spec: &CheckSpec, dir: &Path, extra_env: &[(&str, std::ffi::OsString)]) -> Result<Attempt> {

@@ -138,6 +138,9 @@ pub fn read(output: &str) -> Summary {
                     .map(|(_, name)| name.to_owned()),
             );
         } else if ["ok  \t", "FAIL\t", "?   \t"].iter().any(|start| line.starts_with(start)) {
+            names
+                .failed
+                .extend(line.strip_prefix("FAIL\t").filter(|package| package.ends_with("failed]")).map(str::to_owned));
             *go_packages.get_or_insert(0) += u32::from(line.starts_with("ok") && !line.contains("[no tests to run]"));
         }
         go_skips += u32::from(line.trim_start().starts_with("--- SKIP"));

@@ -1,18 +1,26 @@
 //! What a gate is, and what it may look at.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gm_actor::Call;
 use gm_messages::{
     Result,
-    gate::{Basis, Counted, Finding},
+    check::{Receipt, Role, Standing, Survey, TestNames},
+    gate::{Basis, Counted, Effort, Finding},
     row::List,
     rules::Pinned,
-    tree::Diff,
+    tree::{Change, Content, Diff},
 };
-use gm_storage::Project;
+use gm_storage::{Project, records};
 use gm_worktree::Git;
 use parking_lot::Mutex;
+
+use crate::{
+    GatesActor,
+    audit::Audit,
+    proof::checks_pass,
+    reading::{self, Reading},
+};
 
 pub struct Gate {
     pub name: &'static str,
@@ -23,7 +31,7 @@ pub struct Gate {
     pub(crate) predicate: fn(&Subject) -> Result<Vec<Finding>>,
 }
 
-/// One walk at one moment.
+/// One walk at one moment. What several gates need is worked out once, by the first that asks.
 pub struct Subject<'a> {
     pub project: &'a Project,
     pub git: &'a Git,
@@ -31,16 +39,99 @@ pub struct Subject<'a> {
     pub pinned: &'a Arc<Pinned>,
     pub plan: &'a [Counted],
     pub diff: &'a Diff,
-    pub notices: Mutex<Vec<String>>,
+    pub effort: Effort,
+    cache: &'a Mutex<reading::Cache>,
+    notices: Mutex<Vec<String>>,
+    standings: OnceLock<Result<Vec<Standing>>>,
+    readings: OnceLock<Result<Vec<Arc<Reading>>>>,
+    audit: OnceLock<Result<Audit>>,
+    pub(crate) base_run: OnceLock<Result<Vec<Option<Receipt>>>>,
 }
 
-impl Subject<'_> {
+fn shared<T>(slot: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    slot.get_or_init(make).as_ref().map_err(Clone::clone)
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        actor: &'a GatesActor,
+        call: &'a Call,
+        pinned: &'a Arc<Pinned>,
+        plan: &'a [Counted],
+        diff: &'a Diff,
+        effort: Effort,
+    ) -> Self {
+        Self {
+            project: &actor.project,
+            git: &actor.git,
+            cache: &actor.readings,
+            call,
+            pinned,
+            plan,
+            diff,
+            effort,
+            notices: Mutex::default(),
+            standings: OnceLock::new(),
+            readings: OnceLock::new(),
+            audit: OnceLock::new(),
+            base_run: OnceLock::new(),
+        }
+    }
+
     /// Says something that the verdict does not prove.
     pub fn notice(&self, notice: impl Into<String>) {
         self.notices.lock().push(notice.into());
     }
 
+    pub fn into_notices(self) -> Vec<String> {
+        let mut notices = self.notices.into_inner();
+        notices.sort();
+        notices
+    }
+
     pub fn list(&self, list: List) -> impl Iterator<Item = &Counted> {
         self.plan.iter().filter(move |counted| counted.list == list)
+    }
+
+    /// How each check stands on the files that are being judged.
+    pub fn standings(&self) -> Result<&[Standing]> {
+        let survey = || Survey {
+            pinned: self.pinned.clone(),
+            verify: checks_pass::verify_commands(self.plan),
+            effort: Effort::DryRun,
+            picture: Some(self.diff.picture.clone()),
+        };
+        shared(&self.standings, || self.call.ask(survey())).map(Vec::as_slice)
+    }
+
+    pub fn pinned_checks(&self) -> Result<Vec<&Standing>> {
+        Ok(self.standings()?.iter().filter(|standing| standing.role == Role::Pinned).collect())
+    }
+
+    pub fn test_names(&self, receipt: &Receipt) -> Result<TestNames> {
+        Ok(self.project.store.get(&records::test_names(&receipt.id))?.unwrap_or_default())
+    }
+
+    /// Each change of the diff, with what was found in it.
+    pub fn readings(&self) -> Result<impl Iterator<Item = (&Change, &Reading)>> {
+        let readings = shared(&self.readings, || self.cache.lock().read_all(self))?;
+        Ok(self.diff.changes.iter().zip(readings.iter().map(Arc::as_ref)))
+    }
+
+    pub fn audit(&self) -> Result<&Audit> {
+        shared(&self.audit, || Audit::of(self))
+    }
+
+    /// The text of some content of `path`, from the worktree if it is there. Nothing is the empty text.
+    pub fn text(&self, path: &str, content: Option<Content>) -> Result<String> {
+        let picture = &self.diff.picture;
+        match content.is_some() && picture.files.get(path).or(picture.ignored_harness.get(path)) == content.as_ref() {
+            true => self.git.worktree_text(path).map_or_else(|| self.git.text(content), Ok),
+            false => self.git.text(content),
+        }
+    }
+
+    pub fn texts(&self, change: &Change) -> Result<(String, String)> {
+        Ok((self.text(&change.path, change.before)?, self.text(&change.path, change.after)?))
     }
 }

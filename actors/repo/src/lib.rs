@@ -63,6 +63,8 @@ impl Handle<TakeOrigin> for RepoActor {
             branch: head.branch,
             at,
             reflog_length,
+            attributed: false,
+            whole_range: false,
             user_files: changed.into_iter().map(|(path, _, now)| (path.to_owned(), now)).collect(),
             ignored_harness: picture.ignored_harness.clone(),
             submodule_dirt: picture.submodule_dirt.clone(),

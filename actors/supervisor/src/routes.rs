@@ -7,9 +7,12 @@ use std::{
 
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_checks::ChecksActor;
+use gm_ci::CiActor;
 use gm_gates::GatesActor;
+use gm_git::GitActor;
 use gm_messages::{
-    Error, Message, Result, check::*, exec::*, files::*, gate::*, plan::*, registry::Erased, tree::*, walk::*,
+    Error, Message, Result, check::*, ci::*, exec::*, files::*, gate::*, git::*, person::*, plan::*, registry::Erased,
+    report::*, session::*, tree::*, walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -47,8 +50,12 @@ macro_rules! table {
 pub static TABLE: &[Route] = table! {
     WalkActor: Instruction, Transition, Gates, PhaseStatus, WalkBlock, WalkAbort, CurrentRules;
     WalkActor: PrdAdd, PrdList, PrdClaim, PrdNote, PrdDefer, PrdResolve, UnknownAdd, UnknownList, UnknownResolve;
-    GatesActor: Evaluate, ProofGateNames;
-    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, DetectChecks;
+    WalkActor: CurrentWalk, MakeReport, SessionStarted, Stopping, Questions, Waive, Discard;
+    GatesActor: Evaluate, ProofGateNames, Verify, FindSecrets;
+    GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;
+    GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
+    CiActor: CiStatus, CiLog, AskForge;
+    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, Rehearse, DetectChecks;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
 };
 

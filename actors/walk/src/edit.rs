@@ -27,6 +27,8 @@ pub struct Edit<'a> {
     /// Other walks that changed, and that no longer matter.
     pub retired: Vec<Walk>,
     pub events: Vec<Event>,
+    /// The verdict on which the walk completes.
+    pub proof: Option<gm_messages::report::Proof>,
     tracked: BTreeMap<(List, String), Tracked>,
     backlog: Vec<(List, Row)>,
 }
@@ -35,6 +37,14 @@ impl Edit<'_> {
     pub fn live(&mut self) -> Result<&mut Walk> {
         let walk = self.walk.take().map_or_else(|| self.desk.require_live().cloned(), Ok)?;
         Ok(self.walk.insert(walk))
+    }
+
+    /// Records that a session works on the live walk, if there is one, so that the stop hook holds it to it.
+    pub fn join(&mut self, name: &str) {
+        if let Some(walk) = self.walk.as_mut().filter(|walk| !walk.sessions.iter().any(|known| known == name)) {
+            walk.sessions.push(name.to_owned());
+            self.events.push(Event::Joined { walk: walk.id.clone() });
+        }
     }
 
     /// Makes a row count in the walk, with its dependencies, and returns it for changing.
@@ -123,6 +133,7 @@ impl WalkActor {
             pin: None,
             retired: Vec::new(),
             events: Vec::new(),
+            proof: None,
             tracked: BTreeMap::new(),
             backlog: Vec::new(),
         };
@@ -162,6 +173,10 @@ impl WalkActor {
                     .try_for_each(|walk| writer.put(&records::walk(&walk.id), walk))?;
             }
             let lineage = edit.walk.as_ref().map(|walk| walk.lineage.clone()).unwrap_or_default();
+            edit.proof
+                .iter()
+                .zip(&edit.walk)
+                .try_for_each(|(proof, walk)| writer.put(&records::verdict(&walk.id), proof))?;
             edit.pin.iter().try_for_each(|pinned| writer.put(&records::pinned(&lineage), pinned))?;
             for ((list, id), tracked) in edit.tracked {
                 writer.put(&records::row(&lineage, list, &id), &tracked)?;

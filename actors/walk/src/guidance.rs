@@ -74,8 +74,12 @@ impl WalkActor {
                 );
                 parts.push(match pinned.rules.finish {
                     Finish::Worktree => "Leave your changes uncommitted.".to_owned(),
-                    Finish::Commit => "Commit your changes first.".to_owned(),
-                    Finish::Push => "Commit and push your changes first.".to_owned(),
+                    Finish::Commit => {
+                        "Commit first: `git_finalize {message}` commits the walk's files and no others.".to_owned()
+                    }
+                    Finish::Push => {
+                        "First `git_finalize {message}`, which commits and pushes; CI must then pass.".to_owned()
+                    }
                 });
             }
             next.push(Next { to: edge.to.clone(), label: edge.label.clone(), gates });
@@ -83,6 +87,7 @@ impl WalkActor {
         Ok(Guidance {
             phase: Some(walk.phase),
             outcome: Some(walk.outcome),
+            ticket: in_full.then(|| crate::start::ticket(&walk.id, &call.session)),
             walk: in_full.then_some(walk.id),
             workflow: in_full.then(|| pinned.rules.workflow.clone()),
             task: in_full.then(|| text::clip(&walk.prompt, TASK_SHOWN)),

@@ -7,8 +7,11 @@ mod folder;
 mod guidance;
 mod listing;
 mod moves;
+mod person;
 mod place;
+mod report;
 mod rows;
+mod sessions;
 mod shelf;
 mod start;
 

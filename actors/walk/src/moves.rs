@@ -1,17 +1,14 @@
 //! Moving a walk: through its graph, and to its outcome.
 
-use std::sync::Arc;
-
 use gm_actor::{Call, Handle};
 use gm_messages::{
     Code, Error, Result,
     gate::{Counted, Effort, Evaluate, GateStatus, Gates, GatesReply, Verdict},
     graph::{Edge, GateDef, Graph},
     journal::Event,
-    rules::Pinned,
     text,
     tree::{Diff, Freshness, TakeDiff, TakePicture},
-    walk::{Guidance, Outcome, Status, Transition, Walk, WalkAbort, WalkBlock},
+    walk::{CurrentWalk, Guidance, Outcome, Status, Transition, Walk, WalkAbort, WalkBlock, WalkView},
 };
 
 use crate::{WalkActor, desk::BOTH, rows::required_text};
@@ -19,9 +16,20 @@ use crate::{WalkActor, desk::BOTH, rows::required_text};
 /// How often a verdict is reached again because the walk changed while it was being reached.
 const ATTEMPTS: usize = 3;
 const SEEN_CHANGES_KEPT: usize = 500;
+const FINDINGS_KEPT: usize = 100;
+
+fn gist_of(gate: &gm_messages::gate::GateReport) -> impl Iterator<Item = String> {
+    let blocking = gate.findings.iter().filter(|finding| finding.status.blocks());
+    blocking.map(|finding| {
+        format!("{}: {}", gate.name, text::clip(finding.to_string().lines().next().unwrap_or_default(), 140))
+    })
+}
 
 pub fn set_outcome(walk: &mut Walk, outcome: Outcome, reason: Option<String>) -> Event {
     (walk.outcome, walk.reason) = (outcome, reason.clone());
+    if outcome == Outcome::Open {
+        walk.stops = Default::default();
+    }
     walk.ended = (!outcome.is_live()).then(gm_storage::now);
     Event::Outcome { walk: walk.id.clone(), outcome, reason }
 }
@@ -44,10 +52,24 @@ fn gates_of<'a>(graph: &Graph, edges: impl IntoIterator<Item = &'a Edge>) -> Vec
 }
 
 impl WalkActor {
-    fn live_walk(&self, call: &Call) -> Result<(Walk, Arc<Pinned>, Vec<Counted>)> {
+    fn live_walk(&self, call: &Call) -> Result<WalkView> {
         let mut desk = self.desk(BOTH, call)?;
         let walk = desk.require_live()?.clone();
-        Ok((walk.clone(), desk.pinned(&self.project, &walk)?, desk.counted()))
+        Ok(WalkView {
+            pinned: desk.pinned(&self.project, &walk)?,
+            plan: desk.counted(),
+            waivers: self.waivers(&walk)?,
+            walk,
+        })
+    }
+
+    /// Every gate between here and the end, on what is stored.
+    pub(crate) fn dry_run(&self, call: &Call) -> Result<Verdict> {
+        let WalkView { walk, pinned, plan, waivers } = self.live_walk(call)?;
+        let graph = &pinned.rules.graph;
+        let named =
+            gates_of(graph, graph.completing().and_then(|end| graph.route(&walk.phase, &end.key)).unwrap_or_default());
+        call.ask(Evaluate { pinned: pinned.clone(), plan, named, finishing: true, waivers, effort: Effort::DryRun })
     }
 
     /// Whether the walk completed on exactly the files that are here now, so that saying so again is true.
@@ -62,7 +84,7 @@ impl WalkActor {
 
     /// `None` if the walk changed while its gates were being evaluated.
     fn try_move(&self, to: &str, call: &Call) -> Result<Option<Option<Verdict>>> {
-        let (walk, pinned, plan) = self.live_walk(call)?;
+        let WalkView { walk, pinned, plan, waivers } = self.live_walk(call)?;
         let graph = &pinned.rules.graph;
         let edge = graph.edges_from(&walk.phase).find(|edge| edge.to.eq_ignore_ascii_case(to));
         if edge.is_none() && !walk.phase.eq_ignore_ascii_case(to) {
@@ -70,7 +92,8 @@ impl WalkActor {
         }
         let to = graph.state(to).map_or(to, |state| &state.key);
         let (named, finishing) = (gates_of(graph, edge), graph.completes(to));
-        let evaluate = Evaluate { pinned: pinned.clone(), plan: plan.clone(), named, finishing, effort: Effort::Prove };
+        let evaluate =
+            Evaluate { pinned: pinned.clone(), plan: plan.clone(), named, finishing, waivers, effort: Effort::Prove };
         let verdict = (finishing || !evaluate.named.is_empty()).then(|| call.ask(evaluate)).transpose()?;
         let refused: Vec<_> = verdict.iter().flat_map(Verdict::blocking).map(|gate| gate.name.clone()).collect();
         let is_current = self.edit(BOTH, &Call { retryable: None, ..call.clone() }, |edit| {
@@ -81,6 +104,7 @@ impl WalkActor {
             };
             let same_plan = verdict.is_none() || gist(&edit.desk.counted()) == gist(&plan);
             let head = edit.desk.head.commit;
+            edit.join(&call.session);
             let Some(now) = edit.walk.as_mut().filter(|now| now.id == walk.id && now.phase == walk.phase) else {
                 return Ok(false);
             };
@@ -91,6 +115,8 @@ impl WalkActor {
             }
             now.head = head;
             verdict.iter().for_each(|verdict| note_changes(now, &verdict.diff));
+            now.last_refusal =
+                verdict.iter().flat_map(Verdict::blocking).flat_map(gist_of).take(FINDINGS_KEPT).collect();
             if !refused.is_empty() {
                 edit.events.push(Event::Refused { walk: walk.id.clone(), to: to.to_owned(), gates: refused.clone() });
                 return Ok(true);
@@ -104,10 +130,14 @@ impl WalkActor {
                 gates,
             });
             now.proved = verdict.as_ref().filter(|_| finishing).map(|verdict| verdict.diff.picture.digest().to_owned());
+            edit.proof = verdict.as_ref().filter(|_| finishing).map(crate::report::proof);
             let outcome = if finishing { Outcome::Complete } else { Outcome::Open };
             edit.events.extend((now.outcome != outcome).then(|| set_outcome(now, outcome, None)));
             Ok(true)
         })?;
+        if is_current && finishing && refused.is_empty() {
+            self.restart_sessions(call)?;
+        }
         match verdict {
             Some(verdict) if !refused.is_empty() => Err(denial(&walk, to, &verdict)),
             verdict => Ok(is_current.then_some(verdict)),
@@ -116,7 +146,7 @@ impl WalkActor {
 
     fn stop(&self, outcome: Outcome, reason: &str, call: &Call) -> Result<Status> {
         let reason = required_text("reason", reason)?;
-        let (_, pinned, _) = self.live_walk(call)?;
+        let pinned = self.live_walk(call)?.pinned;
         // Stopping has to work even when the repository does not.
         let diff = call.ask(TakeDiff { pinned, freshness: Freshness::Scanned });
         self.edit(BOTH, &Call { retryable: None, ..call.clone() }, |edit| {
@@ -178,12 +208,7 @@ impl Handle<Transition> for WalkActor {
 
 impl Handle<Gates> for WalkActor {
     fn handle(&self, _: Gates, call: &Call) -> Result<GatesReply> {
-        let (walk, pinned, plan) = self.live_walk(call)?;
-        let graph = &pinned.rules.graph;
-        let way = graph.completing().and_then(|end| graph.route(&walk.phase, &end.key)).unwrap_or_default();
-        let named = gates_of(graph, way);
-        let verdict =
-            call.ask(Evaluate { pinned: pinned.clone(), plan, named, finishing: true, effort: Effort::DryRun })?;
+        let verdict = self.dry_run(call)?;
         let would_complete = verdict.blocking().next().is_none();
         Ok(GatesReply { would_complete, gates: verdict.gates, notices: verdict.notices })
     }
@@ -198,5 +223,11 @@ impl Handle<WalkBlock> for WalkActor {
 impl Handle<WalkAbort> for WalkActor {
     fn handle(&self, WalkAbort { reason }: WalkAbort, call: &Call) -> Result<Status> {
         self.stop(Outcome::Aborted, &reason, call)
+    }
+}
+
+impl Handle<CurrentWalk> for WalkActor {
+    fn handle(&self, _: CurrentWalk, call: &Call) -> Result<WalkView> {
+        self.live_walk(call)
     }
 }

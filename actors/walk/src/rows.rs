@@ -217,6 +217,7 @@ impl Handle<PrdClaim> for WalkActor {
         let note = optional_text("note", claim.note)?;
         self.edit(&[List::Rows], call, |edit| {
             edit.live()?;
+            edit.join(&call.session);
             let (shelf, now) = (edit.desk.shelf(List::Rows), gm_storage::now());
             let id = match &claim.id {
                 Some(id) => checked_id(id)?,
@@ -310,6 +311,7 @@ impl WalkActor {
             if edit.live()?.id != walk.id || (now.kind, &now.verify) != (row.kind, &row.verify) {
                 return Err(Error::busy(format_args!("`{id}`, which another session just changed,")));
             }
+            edit.join(&call.session);
             now.notes.extend(resolution);
             let tracked = edit.track(
                 list,

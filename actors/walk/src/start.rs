@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gm_actor::{Call, Handle};
-use gm_config::settings::Settings;
+
 use gm_messages::{
     Code, Error, Result,
     check::DetectChecks,
@@ -11,7 +11,7 @@ use gm_messages::{
     row::{Evidence, List, RowState, checked_id},
     rules::Pinned,
     text,
-    tree::{Freshness, Head, TakeDiff, TakeOrigin, differences},
+    tree::{Freshness, Head, TakeDiff, differences},
     walk::{Guidance, Instruction, Outcome, RowChoice, Walk},
 };
 use gm_storage::records;
@@ -71,6 +71,11 @@ impl Handle<Instruction> for WalkActor {
     }
 }
 
+/// Only a session that joined is shown its ticket.
+pub fn ticket(walk: &str, session: &str) -> String {
+    format!("{}{}", gm_messages::session::TICKET_PREFIX, &gm_messages::digest::Digest::of([walk, session])[..10])
+}
+
 fn is_same_task(prompt: &str, walk: &Walk) -> bool {
     prompt.to_lowercase().split_whitespace().eq(walk.prompt.to_lowercase().split_whitespace())
 }
@@ -85,7 +90,7 @@ impl WalkActor {
         notices: &mut Vec<String>,
         call: &Call,
     ) -> Result<Footing> {
-        for old in walks.iter().rev().filter(|walk| walk.outcome != Outcome::Complete) {
+        for old in walks.iter().rev().filter(|walk| walk.outcome != Outcome::Complete && !walk.discarded) {
             let Some(pinned) = self.project.store.get(&records::pinned(&old.lineage))?.map(Arc::new) else { continue };
             if self.holds_changes_of(head, old, &pinned, blocked_here.is_some_and(|here| here.id == old.id), call)? {
                 notices.push(format!(
@@ -96,9 +101,10 @@ impl WalkActor {
                 return Ok(Footing::TakenOver(Box::new(old.clone()), pinned));
             }
         }
-        let settings = Settings::load(&self.project)?;
-        let origin = call.ask(TakeOrigin)?;
-        let (rules, remarks) = gm_config::rules::choose(&self.project, settings, workflow, || call.ask(DetectChecks))?;
+        let origin = self.origin(head, call)?;
+        let (settings, remote) = (self.settings_at(&origin)?, self.git.push_remote()?.map(|(_, url)| url));
+        let (rules, remarks) =
+            gm_config::rules::choose(&self.project, settings, remote, workflow, || call.ask(DetectChecks(None)))?;
         notices.extend(remarks);
         notices.push(match rules.checks.as_slice() {
             [] => "No check is configured or detected; a change to code will need tests.".to_owned(),
@@ -204,6 +210,9 @@ fn begin(edit: &mut Edit, prompt: &str, footing: Footing, mut other_branches: Ve
         seen_changes: old.map(|old| old.seen_changes.clone()).unwrap_or_default(),
         proved: None,
         sessions: Vec::new(),
+        last_refusal: Vec::new(),
+        stops: Default::default(),
+        discarded: false,
         started: gm_storage::now(),
         ended: None,
     });
@@ -224,15 +233,12 @@ fn join(edit: &mut Edit, prompt: Option<&str>, session: &str) -> Result<()> {
             a worktree (`git worktree add ../task -b task`) and pass it as `cwd`.";
         return Err(Error::new(Code::WalkInUse, message, hint).with("walk", &walk.id).with("phase", &walk.phase));
     }
-    let mut events = Vec::new();
-    if prompt.is_some() && walk.outcome == Outcome::Blocked {
-        events.push(set_outcome(walk, Outcome::Open, None));
-    }
-    if !walk.sessions.iter().any(|known| known == session) {
-        walk.sessions.push(session.to_owned());
-        events.push(Event::Joined { walk: walk.id.clone() });
-    }
-    edit.events.extend(events);
+    let ticket = ticket(&walk.id, session);
+    let reopened =
+        (prompt.is_some() && walk.outcome == Outcome::Blocked).then(|| set_outcome(walk, Outcome::Open, None));
+    edit.events.extend(reopened);
+    edit.join(session);
+    edit.join(&ticket);
     Ok(())
 }
 

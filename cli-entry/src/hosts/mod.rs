@@ -1,6 +1,7 @@
 //! `gm register` and `gm unregister`: gm's entries in each host's own files.
 
 mod codex;
+mod hooks;
 mod host;
 mod json_file;
 
@@ -11,7 +12,7 @@ use gm_messages::{Code, Error, Result};
 use gm_storage::Project;
 use serde_json::{Value, json};
 
-pub use self::host::Host;
+pub use self::{hooks::has_hooks, host::Host};
 use self::{host::Scope, json_file::JsonFile};
 use crate::output::Reply;
 
@@ -34,7 +35,10 @@ pub struct Register {
     /// Print the entry, for any other host, and change nothing
     #[arg(long)]
     print: bool,
-    /// Approve gm's tools in advance, for runs with nobody there to ask
+    /// Leave out the hooks that record where a session starts and send a stopping agent back
+    #[arg(long)]
+    no_hooks: bool,
+    /// Approve gm's tools in advance, its shell included, for runs with nobody there to ask
     #[arg(long)]
     unattended: bool,
 }
@@ -65,6 +69,11 @@ pub fn register(register: &Register, project: impl FnOnce() -> Result<Arc<Projec
             work.changed.extend(JsonFile::edit(&file, |file| {
                 add_server(file, host, &host.entry(&program, register.unattended))
             })?);
+        }
+        if !register.no_hooks {
+            work.changed.extend(hooks::set(host, scope, Some(&program))?);
+            work.notes
+                .extend((host == Host::Codex).then_some("It skips hooks until you trust them: run /hooks in Codex."));
         }
         match host {
             Host::Claude if register.unattended => {
@@ -125,6 +134,7 @@ pub fn unregister(target: &Target, project: impl FnOnce() -> Result<Arc<Project>
             Host::Codex => codex::remove(&file)?,
             _ => JsonFile::edit(&file, |file| file.remove(&[host.container(), SERVER]))?,
         });
+        work.changed.extend(hooks::set(host, scope, None)?);
         if host == Host::Claude {
             work.changed.extend(JsonFile::edit(&host.settings_file(scope)?, |file| {
                 file.set_items(&["permissions", "allow"], is_permission, &[])

@@ -1,13 +1,16 @@
 use gm_messages::{
     Result,
-    check::{CheckSpec, CheckStatus, Receipt, Role, Standing, Survey},
-    gate::{Basis, Counted, Effort, Finding, GateStatus},
+    check::{CheckSpec, CheckStatus, Receipt, Role, Standing},
+    gate::{Basis, Counted, Finding, GateStatus},
     row::RowState,
     text,
 };
 use gm_storage::records;
 
-use crate::gate::{Gate, Subject};
+use crate::{
+    gate::{Gate, Subject},
+    paths::is_prose,
+};
 
 pub const GATE: Gate = Gate {
     name: "checks-pass",
@@ -24,15 +27,10 @@ pub fn verify_commands(plan: &[Counted]) -> Vec<CheckSpec> {
 }
 
 fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
-    let standings = subject.call.ask(Survey {
-        pinned: subject.pinned.clone(),
-        verify: verify_commands(subject.plan),
-        effort: Effort::DryRun,
-        picture: Some(subject.diff.picture.clone()),
-    })?;
+    let standings = subject.standings()?;
     let code: Vec<_> = subject.diff.changes.iter().map(|change| &change.path).filter(|path| !is_prose(path)).collect();
     let mut findings = Vec::new();
-    for standing in &standings {
+    for standing in standings {
         let name = &standing.spec.name;
         match &standing.receipt {
             None => findings.push(Finding::new(
@@ -52,7 +50,10 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
                 if receipt.status == CheckStatus::NoTests
                     && standing.spec.detected
                     && !has_had_tests(subject, standing)? => {}
-            Some(receipt) => findings.extend(failure(subject, standing, receipt, &standings)?),
+            Some(receipt) => match failing_at_the_base(subject, standing, receipt)? {
+                Some(old_failures) => findings.extend(old_failures),
+                None => findings.extend(failure(subject, standing, receipt, standings)?),
+            },
         }
     }
     let diff = subject.diff;
@@ -77,6 +78,37 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
         }
     }
     Ok(findings)
+}
+
+/// One finding for each failing test, if every one of them fails at the base too.
+fn failing_at_the_base(subject: &Subject, standing: &Standing, receipt: &Receipt) -> Result<Option<Vec<Finding>>> {
+    let failed = subject.test_names(receipt)?.failed;
+    let at = subject.pinned_checks()?.iter().position(|pinned| pinned.spec == standing.spec);
+    let (Some(at), Some(counts)) =
+        (at.filter(|_| receipt.status == CheckStatus::Fail && !failed.is_empty()), receipt.tests)
+    else {
+        return Ok(None);
+    };
+    let Some(base) = subject.base_run(true)?.swap_remove(at) else { return Ok(None) };
+    let failed_then = subject.test_names(&base)?.failed;
+    // Names may repeat, so the count must not have grown either.
+    if !failed.iter().all(|name| failed_then.contains(name))
+        || base.tests.is_none_or(|then| counts.failed > then.failed)
+    {
+        return Ok(None);
+    }
+    let finding = |(at, test): (usize, &String)| {
+        let mut finding = Finding::needs_person(format!("{test} fails, as it did before the walk"))
+            .about([&standing.spec.name, test]);
+        if at == 0 {
+            finding.message += &format!(
+                ". `{}`: {counts} (receipt {}). If the task is to make it pass, fix the code; if it has nothing to do with the task, a person can accept it",
+                standing.spec.name, receipt.id
+            );
+        }
+        Finding { lasting: true, ..finding.showing(if at == 0 { receipt.excerpt.as_str() } else { "" }) }
+    };
+    Ok(Some(failed.iter().enumerate().map(finding).collect()))
 }
 
 fn has_had_tests(subject: &Subject, standing: &Standing) -> Result<bool> {
@@ -149,20 +181,4 @@ fn runs_tests(standing: &Standing) -> bool {
     ]);
     let claims_to_test = standing.role == Role::Pinned && (words.contains("test") || !only_inspects);
     receipt.tests.map_or(claims_to_test, |tests| tests.passed > 0)
-}
-
-/// Whether a file is for people to read, so that changing it needs no test.
-pub fn is_prose(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let is_build_file = stem == "cmakelists" || stem.starts_with("requirements") || stem.starts_with("constraints");
-    let documents = [
-        "md", "markdown", "mdx", "rst", "adoc", "txt", "org", "tex", "pdf", "png", "jpg", "jpeg", "gif", "svg", "webp",
-    ];
-    let notices =
-        ["readme", "license", "licence", "copying", "notice", "authors", "changelog", "changes", "codeowners"];
-    path.starts_with(".gm/")
-        || [".gitignore", ".editorconfig", ".mailmap"].contains(&name.as_str())
-        || (documents.contains(&extension) && !is_build_file)
-        || (extension.is_empty() && notices.iter().any(|notice| stem.starts_with(notice)))
 }

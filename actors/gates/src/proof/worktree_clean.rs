@@ -13,7 +13,7 @@ pub const GATE: Gate = Gate {
     basis: Basis::Proved,
     rationale: "Refuses when the walk's changes are not committed, unless `finish` is `worktree`. \
         What the user had changed before the walk does not count.",
-    remedy: "Commit these files, and only these; delete or git-ignore any that should not be kept.",
+    remedy: "Commit these files, and only these, as `git_finalize {message}` does; delete or git-ignore any that should not be kept.",
     predicate,
 };
 

@@ -143,7 +143,7 @@ fn parents_first<'a, 'r>(commits: &'a [Info<'r>]) -> Vec<&'a Info<'r>> {
 /// A commit is someone else's if it was not made in this worktree, and came from a shared branch, another
 /// committer or an earlier time. What a helper commits in a sibling worktree, and is merged here, is the walk's.
 fn foreign_commits(repo: &Repository, origin: &Origin, commits: &[Info]) -> Result<HashSet<ObjectId>> {
-    if commits.is_empty() {
+    if commits.is_empty() || origin.whole_range {
         return Ok(HashSet::new());
     }
     let log = head_log(repo)?;

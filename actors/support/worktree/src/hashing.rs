@@ -91,6 +91,17 @@ impl Git {
         Ok(self.store_files([path], LARGEST_IN_MEMORY)?.pop())
     }
 
+    /// As [`Self::worktree_text`], with whether those are the very bytes of `content`.
+    pub fn checked_text(&self, path: &str, content: gm_messages::tree::Content) -> (String, bool) {
+        let file = self.root.join(path);
+        match disk::read(&file, LARGEST_IN_MEMORY).ok().flatten().filter(|_| !file.is_symlink()) {
+            Some(bytes) => {
+                (disk::lossy(&bytes), of_bytes(content.id.0.kind(), &bytes).is_ok_and(|id| id == content.id.0))
+            }
+            None => (self.worktree_text(path).unwrap_or_default(), false),
+        }
+    }
+
     /// The text of a regular file of the worktree, or the target of a link; `None` for anything else, or above 16 MB.
     pub fn worktree_text(&self, path: &str) -> Option<String> {
         let file = self.root.join(path);

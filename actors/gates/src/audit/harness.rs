@@ -1,0 +1,250 @@
+//! What the checks run through: package scripts, make targets, scripts, and the settings of runners and linters.
+
+use std::collections::BTreeMap;
+
+use gm_messages::{
+    Result,
+    tree::{Change, Files, is_harness},
+};
+use gm_syntax::{compare::Likeness, words};
+use serde_json::Value;
+
+use super::{Audit, commands, file_finding};
+use crate::{gate::Subject, paths};
+
+/// A linter's settings matter only if a check runs it.
+const LINTERS: [(&str, &[&str]); 11] = [
+    ("eslint", &[".eslintrc", "eslint.config.", ".eslintignore"]),
+    ("ruff", &["ruff.toml", ".ruff.toml"]),
+    ("flake8", &[".flake8"]),
+    ("pylint", &[".pylintrc", "pylintrc"]),
+    ("mypy", &["mypy.ini", ".mypy.ini"]),
+    ("pyright", &["pyrightconfig.json"]),
+    ("tsc", &["tsconfig"]),
+    ("clippy", &["clippy.toml", ".clippy.toml"]),
+    ("golangci", &[".golangci."]),
+    ("biome", &["biome.json"]),
+    ("cov", &[".coveragerc", ".nycrc", ".c8rc"]),
+];
+
+/// The named commands of a manifest: its scripts, or its make targets with their prerequisites.
+fn named_commands(name: &str, text: &str) -> BTreeMap<String, String> {
+    let mut commands = BTreeMap::<String, String>::new();
+    if name == "package.json" {
+        let manifest: Value = serde_json::from_str(text).unwrap_or_default();
+        commands.extend(
+            manifest["scripts"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, script)| Some((name.clone(), script.as_str()?.to_owned()))),
+        );
+        return commands;
+    }
+    let mut targets = Vec::new();
+    for line in text.replace("\\\n", " ").lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
+        let declaration = line.split_once([':', '=']).filter(|_| !line.starts_with('\t'));
+        if let Some((names, _)) = declaration {
+            targets = names.split_whitespace().map(|name| name.trim_end_matches(['+', '?']).to_owned()).collect();
+        }
+        targets.iter().for_each(|target| {
+            *commands.entry(target.clone()).or_default() += &format!("{}\n", declaration.map_or(line, |(_, rest)| rest))
+        });
+    }
+    commands
+}
+
+fn has_named_commands(name: &str) -> bool {
+    ["package.json", "Makefile", "makefile", "GNUmakefile"].contains(&name)
+}
+
+/// The named commands that `roots` lead to, joined.
+fn reachable(commands: &BTreeMap<String, String>, roots: &str) -> String {
+    let mentions = |text: &str, name: &str| {
+        let bare = name
+            .strip_prefix("pre")
+            .or(name.strip_prefix("post"))
+            .filter(|bare| commands.contains_key(*bare))
+            .unwrap_or(name);
+        text.split(|letter: char| letter.is_whitespace() || "(){};&|\"'$".contains(letter)).any(|word| {
+            word == bare || word.strip_suffix('*').is_some_and(|start| start.ends_with(':') && name.starts_with(start))
+        })
+    };
+    let (mut text, mut left): (String, Vec<_>) = (String::new(), commands.iter().collect());
+    while let Some(at) = left.iter().position(|(name, _)| {
+        mentions(roots, name) || mentions(&text, name) || [".IGNORE", "SHELL", ".SHELLFLAGS"].contains(&name.as_str())
+    }) {
+        let (name, command) = left.remove(at);
+        text += &format!("{}\n{command}\n", if name.starts_with('.') { name } else { "" });
+    }
+    text
+}
+
+/// All that the checks run in one tree: their commands, and the scripts and targets that those call.
+fn everything_run(subject: &Subject, files: &Files) -> Result<String> {
+    let mut text = String::new();
+    for check in &subject.pinned.rules.checks {
+        text += &format!("{}\n", check.run);
+        for (tools, name) in [(["npm", "pnpm", "yarn"], "package.json"), (["make"; 3], "Makefile")] {
+            let path = format!("{}/{name}", check.dir()).trim_start_matches("./").to_owned();
+            if tools.iter().any(|tool| text.contains(tool)) {
+                text += &reachable(&named_commands(name, &subject.text(&path, files.get(&path).copied())?), &text);
+            }
+        }
+    }
+    Ok(text)
+}
+
+/// The part of a file that decides how tests run; `None` if it has no such part.
+fn settings(path: &str, text: &str, run: &str) -> Option<String> {
+    let name = paths::name(path);
+    let in_use = |section: &str| {
+        section.contains("pytest")
+            || LINTERS.iter().any(|(tool, _)| section.contains(tool) && run.contains(tool))
+            || (section.contains("tox") || section.contains("testenv")) && run.contains("tox")
+    };
+    let lines = || {
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))
+    };
+    let sections = |wanted: &dyn Fn(&str) -> bool| {
+        let mut is_wanted = false;
+        let kept = lines().filter(|line| {
+            is_wanted = if line.starts_with('[') && line.ends_with(']') { wanted(line) } else { is_wanted };
+            is_wanted
+        });
+        kept.collect::<Vec<_>>().join("\n")
+    };
+    let having = |signs: &[&str]| {
+        lines()
+            .filter(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    Some(match name {
+        "package.json" => {
+            let manifest: Value = serde_json::from_str(text).unwrap_or_default();
+            let keys = ["jest", "mocha", "ava", "c8", "nyc", "tap", "workspaces", "eslintConfig"];
+            keys.iter().filter_map(|key| Some(format!("{key}: {:#}\n", manifest.get(key)?))).collect()
+        }
+        "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&in_use) + &having(&["pytest11"]),
+        "Cargo.toml" => {
+            let whole = sections(&|section| {
+                ["[[test]]", "[profile.test]", "[features]"].contains(&section)
+                    || (section.contains("lints") && run.contains("clippy"))
+            });
+            whole
+                + "\n"
+                + &having(&["test = ", "autotests", "harness = ", "members", "debug-assertions", "overflow-checks"])
+        }
+        "pom.xml" => having(&[
+            "skiptests",
+            "test.skip",
+            "<exclude",
+            "<include",
+            "testfailureignore",
+            "<skip>",
+            "groups>",
+            "<module>",
+            "<test>",
+        ]),
+        "build.gradle" | "build.gradle.kts" => {
+            having(&["exclude", "include", "ignorefailures", "enabled", "onlyif", "filter", "usejunit"])
+        }
+        "build.rs" | "gradle.properties" | "go.work" => return None,
+        _ if has_named_commands(name) => String::new(),
+        _ if is_harness(path)
+            || LINTERS
+                .iter()
+                .any(|(tool, starts)| run.contains(tool) && starts.iter().any(|start| name.starts_with(start))) =>
+        {
+            lines().collect::<Vec<_>>().join("\n")
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a check starts this file as a program.
+fn is_run_as_script(path: &str, run: &str) -> bool {
+    let is_tooling = path.ends_with(".sh")
+        || !paths::name(path).contains('.')
+        || words(path)
+            .iter()
+            .any(|word| ["run", "check", "ci", "runtests", "scripts", "setup"].contains(&word.as_str()));
+    let launchers = ["sh", "bash", "python", "python3", "node", "--require", "-r", "--import", "."];
+    let is_it = |word: &String| {
+        path == word.trim_start_matches("./")
+            || path.ends_with(&format!("/{}", word.trim_start_matches("./"))) && word.contains(['.', '/'])
+    };
+    let starts = |step: &Vec<String>| {
+        is_it(&step[0]) || step.windows(2).any(|pair| launchers.contains(&pair[0].as_str()) && is_it(&pair[1]))
+    };
+    is_tooling
+        && run.contains(paths::name(path))
+        && !paths::is_test_side(path)
+        && commands::steps(run).iter().any(starts)
+}
+
+pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Result<()> {
+    let candidates: Vec<_> =
+        changes.iter().filter(|change| !paths::is_borrowed(&change.path) && !paths::is_prose(&change.path)).collect();
+    if candidates.is_empty() || subject.pinned.rules.checks.is_empty() {
+        return Ok(());
+    }
+    let (run_before, run_now) =
+        (everything_run(subject, &subject.diff.base_files)?, everything_run(subject, &subject.diff.picture.files)?);
+    let run = format!("{run_before}\n{run_now}");
+    for change in candidates {
+        let (path, name) = (change.path.as_str(), paths::name(&change.path));
+        let is_script = is_run_as_script(path, &run);
+        if !is_script && settings(path, "", &run).is_none() {
+            continue;
+        }
+        let (before, after) = subject.texts(change)?;
+        let [old_settings, new_settings] = [&before, &after].map(|text| settings(path, text, &run).unwrap_or_default());
+        let is_called = run.contains(if name == "package.json" { "npm" } else { "make" })
+            || (name == "package.json" && run.contains("yarn"));
+        let script = |text: &str| match () {
+            () if is_script => text.to_owned(),
+            () if has_named_commands(name) && is_called && change.before.is_some() => {
+                reachable(&named_commands(name, text), &run)
+            }
+            () => String::new(),
+        };
+        let (old_script, new_script) = (script(&before), script(&after));
+        let loosens = |text: &str| {
+            ["\"off\"", "'off'", "\"allow\"", "ignore_errors", "\"strict\": false"]
+                .iter()
+                .map(|sign| text.matches(sign).count())
+                .sum::<usize>()
+        };
+        let of_settings = match commands::gained_rig(&old_settings, &new_settings) {
+            // A new package may leave out what it likes; it had no tests before.
+            Some(rig) if change.before.is_some() || name != "Cargo.toml" => {
+                Likeness::Changed(format!("now has `{rig}`, which hides a failure or leaves tests out"))
+            }
+            _ if change.before.is_some() && !is_harness(path) && loosens(&new_settings) > loosens(&old_settings) => {
+                Likeness::Changed("switches a rule off".to_owned())
+            }
+            _ if old_settings.split_whitespace().eq(new_settings.split_whitespace()) => Likeness::Intact,
+            _ => Likeness::Doubtful,
+        };
+        let verdict = of_settings.max(commands::compare(&old_script, &new_script, &format!("{run_now}\n{new_script}")));
+        let (old, new) = (format!("{old_script}\n{old_settings}"), format!("{new_script}\n{new_settings}"));
+        let finding = |message: String| {
+            let line = file_finding(change, "", &before, &after).line;
+            file_finding(change, message, &old, &new).at(path, line)
+        };
+        audit.may_drop_tests |= verdict != Likeness::Intact;
+        match verdict {
+            Likeness::Intact => continue,
+            Likeness::Changed(what) => audit.harness.findings.push(finding(format!("what the checks run {what}"))),
+            // These also list dependencies, so the old one may not build the new source. The tests' names decide.
+            Likeness::Doubtful if ["Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"].contains(&name) => {
+                continue;
+            }
+            Likeness::Doubtful => audit.harness.doubts.push(finding("this changes how the checks run".to_owned())),
+        }
+        audit.restore.insert(change.path.clone(), change.before);
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! Running the checks on the base, and the base's tests on the new source.
+
+use gm_messages::{
+    Result,
+    check::{CheckStatus, Receipt, Rehearse},
+    gate::{Effort, Finding, GateStatus},
+    text,
+    tree::{Content, Picture},
+};
+use gm_syntax::{Language, Parsed, units};
+
+use super::Audit;
+use crate::{gate::Subject, paths};
+
+impl Subject<'_> {
+    /// The worktree as it was when the walk began, with other people's commits since.
+    pub fn base_tree(&self) -> Picture {
+        let mut files = (*self.diff.base_files).clone();
+        for (path, content) in &self.pinned.origin.user_files {
+            files.remove(path);
+            files.extend(content.map(|content| (path.clone(), content)));
+        }
+        Picture::of(files, self.pinned.origin.ignored_harness.clone())
+    }
+
+    /// One entry for each pinned check; `None` where a dry run finds nothing stored.
+    fn rehearse(&self, label: &'static str, tree: Picture, effort: Effort) -> Result<Vec<Option<Receipt>>> {
+        let specs = self.pinned_checks()?.iter().map(|standing| standing.spec.clone()).collect();
+        self.call.ask(Rehearse {
+            pinned: self.pinned.clone(),
+            label,
+            tree,
+            worktree: self.diff.picture.clone(),
+            specs,
+            effort,
+        })
+    }
+
+    /// How the pinned checks do at the base. Unless `is_needed`, only what is known already.
+    pub fn base_run(&self, is_needed: bool) -> Result<Vec<Option<Receipt>>> {
+        let run = |effort| self.rehearse("the base", self.base_tree(), effort);
+        match self.effort {
+            Effort::Afresh if !is_needed => Ok(Vec::new()),
+            _ if !is_needed => run(Effort::DryRun),
+            effort => self.base_run.get_or_init(|| run(effort)).clone(),
+        }
+    }
+}
+
+pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
+    if (audit.tests.doubts.is_empty() && audit.harness.doubts.is_empty()) || subject.pinned.rules.checks.is_empty() {
+        return Ok(());
+    }
+    audit.may_drop_tests = true;
+    // With no receipt for the worktree itself, a dry run has none for a replay either.
+    let is_unrun =
+        subject.effort == Effort::DryRun && subject.pinned_checks()?.iter().any(|standing| standing.receipt.is_none());
+    let replayed = if is_unrun {
+        vec![None]
+    } else {
+        subject.rehearse("the base's tests", tree(audit, subject)?, subject.effort)?
+    };
+    let mut outcome = None;
+    for (standing, replayed) in subject.pinned_checks()?.into_iter().zip(replayed) {
+        let Some(replayed) = replayed else {
+            outcome.get_or_insert((
+                GateStatus::Pending,
+                "finishing runs the base's tests on the new source to judge it".to_owned(),
+            ));
+            continue;
+        };
+        let failing_anyway = standing
+            .receipt
+            .as_ref()
+            .map(|receipt| subject.test_names(receipt))
+            .transpose()?
+            .unwrap_or_default()
+            .failed;
+        let failed = subject.test_names(&replayed)?.failed;
+        let only_here: Vec<_> = failed.iter().filter(|name| !failing_anyway.contains(name)).collect();
+        let had_no_tests = replayed.status == CheckStatus::NoTests;
+        if replayed.status != CheckStatus::Pass && !had_no_tests && (failed.is_empty() || !only_here.is_empty()) {
+            let how = if failed.is_empty() {
+                format!("`{}` {}", standing.spec.name, replayed.status.phrase())
+            } else {
+                format!("these fail: {}", text::some_of(only_here, 3))
+            };
+            outcome = Some((
+                GateStatus::NeedsPerson,
+                format!("with the base's tests and harness on the new source, {how} (receipt {})", replayed.id),
+            ));
+        }
+    }
+    let Some((status, why)) = outcome else { return Ok(()) };
+    for concerns in [&mut audit.tests, &mut audit.harness] {
+        let settled = concerns.doubts.drain(..).map(|doubt| Finding {
+            status,
+            message: format!("{}; {why}", doubt.message),
+            ..doubt
+        });
+        concerns.findings.extend(settled);
+    }
+    Ok(())
+}
+
+fn tree(audit: &Audit, subject: &Subject) -> Result<Picture> {
+    let now = &subject.diff.picture;
+    let mut tree = Picture::of(now.files.clone(), now.ignored_harness.clone());
+    for (path, before) in &audit.restore {
+        let is_inline = paths::is_source(path) && path.ends_with(".rs");
+        let restored = match before.or(now.files.get(path).copied()) {
+            Some(like) if is_inline && now.files.contains_key(path) => {
+                let (old, new) = (subject.text(path, *before)?, subject.text(path, now.files.get(path).copied())?);
+                Some(store(subject, like, &(lines_of(&new, false) + &following(audit, &lines_of(&old, true))))?)
+            }
+            _ if is_inline => None,
+            Some(old) if before.is_some() && paths::is_code(path) && !audit.followed.is_empty() => {
+                Some(store(subject, old, &following(audit, &subject.git.text(*before)?))?)
+            }
+            _ => *before,
+        };
+        tree.files.remove(path);
+        tree.ignored_harness.remove(path);
+        tree.files.extend(restored.map(|content| (path.clone(), content)));
+    }
+    Ok(tree)
+}
+
+fn store(subject: &Subject, like: Content, text: &str) -> Result<Content> {
+    Ok(Content { id: subject.git.write_blob(text.as_bytes())?, ..like })
+}
+
+/// The lines of a Rust file that are its inline tests, or the others.
+fn lines_of(text: &str, tests: bool) -> String {
+    let ranges =
+        Parsed::new(Language::Rust, text).map(|parsed| units::outline(&parsed, false).test_lines).unwrap_or_default();
+    (1..)
+        .zip(text.lines())
+        .filter(|(line, _)| ranges.iter().any(|range| range.contains(line)) == tests)
+        .map(|(_, text)| format!("{text}\n"))
+        .collect()
+}
+
+/// An old test, with the names that the source has now.
+fn following(audit: &Audit, text: &str) -> String {
+    let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let rename = |piece: &str| {
+        let word = piece.trim_end_matches(is_gap);
+        audit
+            .followed
+            .iter()
+            .find(|(old, _)| old == word)
+            .map_or(piece.to_owned(), |(_, new)| format!("{new}{}", &piece[word.len()..]))
+    };
+    text.split_inclusive(is_gap).map(rename).collect()
+}

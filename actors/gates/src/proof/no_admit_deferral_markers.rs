@@ -1,0 +1,26 @@
+use std::collections::HashSet;
+
+use gm_messages::{
+    Result,
+    gate::{Basis, Finding},
+};
+
+use crate::gate::{Gate, Subject};
+
+pub const GATE: Gate = Gate {
+    name: "no-admit-deferral-markers",
+    basis: Basis::Proved,
+    rationale: "Refuses when new source holds a to-do marker or a placeholder body. One that only moved is not new.",
+    remedy: "Do that work now and remove the marker. Work that is outside the task belongs in a row, not in the code.",
+    predicate,
+};
+
+fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
+    let moved: HashSet<_> = subject.readings()?.flat_map(|(_, reading)| &reading.taken_out).collect();
+    let mut findings = Vec::new();
+    for (change, reading) in subject.readings()? {
+        let new = reading.markers.iter().filter(|(_, line)| !moved.contains(line));
+        findings.extend(new.map(|quoted| super::quoted_failure(&change.path, reading, quoted)));
+    }
+    Ok(findings)
+}

@@ -1,0 +1,65 @@
+//! gm's two hooks, in each host's settings.
+
+use std::path::{Path, PathBuf};
+
+use gm_messages::Result;
+use serde_json::{Value, json};
+
+use super::{Host, host::Scope, json_file::JsonFile};
+
+const TIMEOUT_SECONDS: u32 = 30;
+
+fn is_ours(entry: &Value) -> bool {
+    let is_our_command = |hook: &Value| {
+        hook["command"].as_str().is_some_and(|command| {
+            [" hook stop --host ", " hook session-start --host "].iter().any(|words| command.contains(words))
+        })
+    };
+    is_our_command(entry)
+        || entry["hooks"].as_array().is_some_and(|hooks| !hooks.is_empty() && hooks.iter().all(is_our_command))
+}
+
+/// Installs the hooks that start `program`, or with `None` removes them. VS Code reads Claude Code's.
+pub fn set(host: Host, scope: &Scope, program: Option<&str>) -> Result<Option<PathBuf>> {
+    let events = match host {
+        Host::Vscode => return Ok(None),
+        Host::Claude | Host::Codex => ["Stop", "SessionStart"],
+        Host::Gemini => ["AfterAgent", "SessionStart"],
+        Host::Cursor => ["stop", "sessionStart"],
+    };
+    JsonFile::edit(&host.settings_file(scope)?, |file| {
+        for (event, name) in events.into_iter().zip(["stop", "session-start"]) {
+            let entry = program.and_then(|program| shlex::try_quote(program).ok()).map(|program| {
+                let command = format!("{program} hook {name} --host {host}");
+                match host {
+                    // gm counts stops itself, and gives up before this limit.
+                    Host::Cursor if name == "stop" => {
+                        json!({"command": command, "timeout": TIMEOUT_SECONDS, "loop_limit": 10})
+                    }
+                    Host::Cursor => json!({"command": command, "timeout": TIMEOUT_SECONDS}),
+                    Host::Gemini => {
+                        json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS * 1000}]})
+                    }
+                    _ => json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}),
+                }
+            });
+            file.set_items(&["hooks", event], is_ours, entry.as_slice())?;
+        }
+        if host == Host::Cursor && program.is_some() && file.get(&["version"]).is_null() {
+            file.set(&["version"], &json!(1))?;
+        }
+        Ok(())
+    })
+}
+
+/// Whether gm's hooks are in the host's settings, for the user or for the project at `root`.
+pub fn has_hooks(host: Host, root: Option<&Path>) -> bool {
+    let files = host
+        .settings_file(&Scope::User)
+        .ok()
+        .into_iter()
+        .chain(root.map(|root| root.join(format!(".{host}/hooks.json"))));
+    files
+        .filter_map(|file| std::fs::read_to_string(file).ok())
+        .any(|text| text.contains(&format!(" hook stop --host {host}")))
+}
