@@ -10,3 +10,5 @@ python3 -m venv venv
 venv/bin/pip install 'semble[mcp]==0.7.0' tokenizers==0.23.3 kingfisher-bin==2.14.0
 python3 -m venv venv-beads
 venv-beads/bin/pip install beads-mcp==1.3.2
+venv/bin/pip download --no-deps --no-binary django django==5.2.7
+tar -xzf django-5.2.7.tar.gz

@@ -2,11 +2,13 @@
 
 mod mcp;
 mod repo;
+mod server;
 
 use std::time::{Duration, Instant};
 
 pub use mcp::Mcp;
 pub use repo::{Reply, Repo};
+pub use server::{Response, Server};
 
 /// Waits for something that another process is about to do.
 #[track_caller]

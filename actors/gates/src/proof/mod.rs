@@ -43,6 +43,14 @@ pub const CHECK_AND_DIFF: [&str; 7] = [
     no_admit_deferral_markers::GATE.name,
 ];
 
+/// With all of these off, no file is parsed.
+pub const NEED_SYNTAX: [&str; 4] = [
+    tests_intact::GATE.name,
+    tests_can_fail::GATE.name,
+    no_test_special_casing::GATE.name,
+    no_admit_deferral_markers::GATE.name,
+];
+
 /// Those whose failures are judgements of code, which a maintainer may overrule one by one.
 pub const JUDGEMENTS: [&str; 3] =
     [tests_can_fail::GATE.name, no_test_special_casing::GATE.name, no_admit_deferral_markers::GATE.name];

@@ -6,6 +6,7 @@ use aho_corasick::AhoCorasick;
 use gm_messages::{Error, Result, tree::Change};
 use gm_syntax::{
     Language, Parsed, Remark,
+    rigging::Answer,
     units::{self, Role},
 };
 use rayon::prelude::*;
@@ -49,7 +50,23 @@ pub fn settle(subject: &Subject, mut readings: Vec<(&Change, &mut Reading)>) -> 
         let units = units::outline(&parsed, paths::is_test_side(path)).units;
         let literals: HashSet<_> = units.iter().flat_map(|unit| unit.whole.literals()).collect();
         let is_tested = |value: &str| literals.contains(value);
-        let possible = answers.iter().filter(|(_, answer)| answer.inputs.iter().all(|input| is_tested(input)));
+        // Common values meet by chance, so the test must also name the function or its module.
+        let is_related = |at: usize, answer: &Answer| {
+            let source = &readings[at].0.path;
+            let module = source
+                .rsplit(['/', '.'])
+                .skip(1)
+                .find(|part| !["mod", "index", "__init__"].contains(part))
+                .unwrap_or(source);
+            let names = |name: &str| !name.is_empty() && (text.contains(name) || path.contains(name));
+            source == *path
+                || names(&answer.function)
+                || names(module)
+                || (answer.is_distinctive && answer.outputs.iter().any(|output| output.len() > 2 && is_tested(output)))
+        };
+        let possible = answers
+            .iter()
+            .filter(|(at, answer)| answer.inputs.iter().all(|input| is_tested(input)) && is_related(*at, answer));
         let taken = possible.filter_map(|(at, answer)| {
             let test = units.iter().find(|unit| unit.role == Role::Test && answer.is_taken_from(unit, &is_tested))?;
             let what = format!(

@@ -69,6 +69,7 @@ type Sides = (Option<Content>, Option<Content>);
 pub struct Cache {
     /// Hard-coded answers are judged against the tests at this base.
     base: Option<Oid>,
+    parses: bool,
     readings: HashMap<String, (Sides, Arc<Reading>)>,
 }
 
@@ -82,8 +83,10 @@ impl Cache {
         if self.readings.is_empty() && trusts_disk {
             *self = cache::load(&file);
         }
-        if self.base != subject.pinned.origin.base {
-            *self = Self { base: subject.pinned.origin.base, readings: HashMap::new() };
+        let is_off = |gate: &&str| subject.pinned.rules.gates_off.iter().any(|off| off == gate);
+        let (base, parses) = (subject.pinned.origin.base, !crate::proof::NEED_SYNTAX.iter().all(is_off));
+        if (self.base, self.parses) != (base, parses) {
+            *self = Self { base, parses, readings: HashMap::new() };
         }
         self.readings.retain(|path, (sides, _)| {
             subject.diff.change(path).is_some_and(|change| (change.before, change.after) == *sides)
@@ -92,7 +95,8 @@ impl Cache {
         let read_one = |change: &&Change| {
             let (after, is_exact) =
                 change.after.map_or((String::new(), true), |after| subject.git.checked_text(&change.path, after));
-            Ok((read(&change.path, &subject.git.text(change.before)?, &after), is_exact))
+            let before = subject.git.text(change.before)?;
+            Ok((if parses { read } else { read_secrets }(&change.path, &before, &after), is_exact))
         };
         let mut fresh = if unread.len() > 1 {
             unread.par_iter().map(read_one).collect()
@@ -133,9 +137,13 @@ pub fn new_secrets(path: &str, before: &str, after: &str) -> Vec<(Secret, String
     found.map(|secret| (secret.clone(), secret_id(&secret, after))).collect()
 }
 
+fn read_secrets(path: &str, before: &str, after: &str) -> Reading {
+    let taken_out = gm_secrets::find(before).iter().map(|secret| secret_id(secret, before)).collect();
+    Reading { secrets: new_secrets(path, before, after), taken_out, ..Reading::default() }
+}
+
 pub fn read(path: &str, before: &str, after: &str) -> Reading {
-    let mut reading = Reading { secrets: new_secrets(path, before, after), ..Reading::default() };
-    reading.taken_out.extend(gm_secrets::find(before).iter().map(|secret| secret_id(secret, before)));
+    let mut reading = read_secrets(path, before, after);
     let (is_source, is_test_file) = (paths::is_source(path), paths::is_test_side(path));
     let is_generated = after.lines().take(5).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
     if !(is_source && !is_generated || is_test_file && !paths::is_test_data(path)) {
@@ -202,13 +210,16 @@ fn widen(range: &Range<u32>) -> Range<usize> {
 
 /// The units of one side that the other does not have, exactly as they are and under the same name.
 pub fn unmatched<'u, 's, 'a>(own: &'u [Unit<'s, 'a>], other: &[Unit]) -> Vec<&'u Unit<'s, 'a>> {
+    if own.is_empty() || other.is_empty() {
+        return own.iter().collect();
+    }
     let key = |unit: &Unit| (unit.scope.clone(), unit.name.clone(), unit.hash());
     let mut available = HashMap::<_, usize>::new();
     other.iter().for_each(|unit| *available.entry(key(unit)).or_default() += 1);
     let mut takes = |unit: &Unit| {
         available.get_mut(&key(unit)).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some()
     };
-    own.iter().filter(|unit| other.is_empty() || !takes(unit)).collect()
+    own.iter().filter(|unit| !takes(unit)).collect()
 }
 
 fn note_units(reading: &mut Reading, language: Language, old: &[Unit], new: &[Unit], is_new_file: bool) {
@@ -249,19 +260,21 @@ fn effect(
     let mentions =
         |unit: &Unit, name: &str| unit.whole.text.contains(name) && unit.whole.names().any(|used| used == name);
     let affects_old_tests = old.iter().any(|other| other.role == Role::Test && other.scope.starts_with(&unit.scope));
-    let is_hook = ["setup", "teardown", "before", "after", "pytest", "__test__", "load_tests"]
-        .iter()
-        .any(|start| unit.name.to_lowercase().starts_with(start))
-        || unit
-            .marks
+    let is_hook = || {
+        ["setup", "teardown", "before", "after", "pytest", "__test__", "load_tests"]
             .iter()
-            .any(|mark| ["autouse", "Before", "After", "Rule"].iter().any(|sign| mark.text.contains(sign)));
+            .any(|start| unit.name.to_lowercase().starts_with(start))
+            || unit
+                .marks
+                .iter()
+                .any(|mark| ["autouse", "Before", "After", "Rule"].iter().any(|sign| mark.text.contains(sign)))
+    };
     let acts = match unit.role {
         Role::Test | Role::Scope => false,
         Role::Import => !is_new_file && language != Language::Java && language != Language::Go && rebinds(unit, old),
         Role::Definition if ["init", "TestMain"].contains(&unit.name.as_str()) => true,
         Role::Definition => {
-            (is_hook && affects_old_tests)
+            (affects_old_tests && is_hook())
                 || (namesakes(old) == 0
                     && old.iter().any(|other| other.role == Role::Test && mentions(other, &unit.name)))
         }

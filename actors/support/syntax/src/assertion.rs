@@ -17,7 +17,7 @@ const CLAIMING: [&str; 11] =
     ["assert", "asserts", "expect", "verify", "check", "should", "must", "ensure", "raises", "warns", "throws"];
 const FAILING: [&str; 9] = ["fail", "failnow", "fatal", "fatalf", "panic", "unreachable", "abort", "bail", "reject"];
 /// What the context object of a Go or JavaScript test is usually called.
-const CONTEXTS: [&str; 5] = ["t", "b", "tb", "f", "tt"];
+const CONTEXTS: [&str; 2] = ["t", "tb"];
 const HARMLESS: [&str; 19] = [
     "Run",
     "Log",
@@ -43,9 +43,36 @@ const PLAIN_MACROS: [&str; 11] =
     ["println", "print", "eprintln", "eprint", "dbg", "format", "vec", "write", "writeln", "matches", "concat"];
 
 fn claims_by_name(name: &str) -> bool {
-    name.starts_with("assert")
-        || words(name).iter().any(|word| CLAIMING.contains(&word.as_str()))
-        || name.starts_with("REQUIRE")
+    // Most names have none of these letters in a row, which is far cheaper to see than their words.
+    let may_claim = name.as_bytes().windows(3).any(|three| {
+        matches!(
+            &[three[0] | 32, three[1] | 32, three[2] | 32],
+            b"ass" | b"exp" | b"ver" | b"che" | b"sho" | b"mus" | b"ens" | b"rai" | b"war" | b"thr" | b"req"
+        )
+    });
+    may_claim
+        && (name.starts_with("assert")
+            || name.starts_with("REQUIRE")
+            || words(name).iter().any(|word| CLAIMING.contains(&word.as_str())))
+}
+
+/// Whether an assertion's name is a test library's, rather than that of a helper which runs the project's code.
+pub fn is_standard(name: &str) -> bool {
+    const VOCABULARY: &str = "assert asserts expect require check should test ck cu boost debug static to be is not no in that equal equals eq ne lt le \
+        gt ge true false truthy falsy none null nil ok same strict deep almost greater less than or int string str defined message matches instance of error";
+    words(name).iter().all(|word| VOCABULARY.split_whitespace().any(|known| known == word))
+}
+
+/// Whether this is text for people, which decides nothing: an assertion's message, or something printed.
+pub fn is_message(shape: &Shape) -> bool {
+    let prints = || {
+        shape.callee().last().is_some_and(|name| {
+            ["print", "println", "eprintln", "printf", "log", "Log", "Logf", "Println"].contains(name)
+        })
+    };
+    let is_label =
+        shape.kind == "keyword_argument" && ["reason", "msg", "id", "ids"].contains(&shape.child_text("name"));
+    is_label || shape.field == "message" || (shape.is_call() && prints())
 }
 
 pub fn force(shape: &Shape) -> Option<Force> {
@@ -65,7 +92,9 @@ pub fn force(shape: &Shape) -> Option<Force> {
     let passes = |names: &[&str]| shape.arguments().iter().any(|argument| names.contains(&argument.text));
     if is_rust_method && ["unwrap", "unwrap_err", "expect", "expect_err"].contains(&last) {
         Some(Force::Weak)
-    } else if FAILING.contains(&last.to_lowercase().as_str()) || (on_context && last.starts_with("Error")) {
+    } else if FAILING.iter().any(|failing| last.eq_ignore_ascii_case(failing))
+        || (on_context && last.starts_with("Error"))
+    {
         Some(Force::Failure)
     } else if claims_by_name(last)
         || (callee.len() > 1 && (claims_by_name(first) || (first == "require" && passes(&CONTEXTS))))
@@ -179,11 +208,14 @@ fn is_matcher(name: &str) -> bool {
 }
 
 fn expectations<'a>(statement: &Shape<'a>, with_literals: bool) -> impl Iterator<Item = Cow<'a, str>> {
-    let is_message = move |shape: &Shape| {
-        shape.is_block() || (!with_literals && shape.is_arguments()) || shape.kind == "type_arguments"
+    let is_left_out = move |shape: &Shape| {
+        shape.is_block()
+            || (!with_literals && shape.is_arguments())
+            || shape.kind == "type_arguments"
+            || is_message(shape)
     };
     let called: Vec<_> = head(statement).filter(|shape| shape.is_call()).flat_map(Shape::callee).collect();
-    let kept = statement.all_where(move |shape| !is_message(shape)).filter(move |shape| match shape.class {
+    let kept = statement.all_where(move |shape| !is_left_out(shape)).filter(move |shape| match shape.class {
         Class::Literal => true,
         Class::Token => OPERATORS.contains(&shape.text),
         Class::Name => called.contains(&shape.text) && is_matcher(shape.text),

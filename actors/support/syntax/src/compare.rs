@@ -274,7 +274,7 @@ fn rewritten(before: &Unit, after: &Unit, elsewhere: &[&Unit]) -> Likeness {
         .flat_map(|unit| unit.statements.iter().chain(unit.marks.iter().copied()))
         .flat_map(Shape::literals)
         .collect();
-    let is_message = |shape: &Shape| assertion::force(shape) == Some(Force::Failure);
+    let is_message = |shape: &Shape| assertion::force(shape) == Some(Force::Failure) || assertion::is_message(shape);
     let mut used = before
         .statements
         .iter()

@@ -36,7 +36,15 @@ pub fn marker(comment: &str) -> Option<&'static str> {
             .is_some_and(|rest| rest.trim().is_empty() || rest.starts_with([':', '(']) || rest.starts_with(" -"));
         anywhere || first || lower_first
     };
-    MARKERS.into_iter().find(stands).or_else(|| ADMISSIONS.into_iter().find(|phrase| lower.contains(phrase)))
+    // Within a sentence, the shorter phrases describe what others implement.
+    let is_admitted = |phrase: &&str| {
+        if phrase.starts_with("implement") || phrase.starts_with("to be") {
+            lower.starts_with(phrase) && lower.len() < 30
+        } else {
+            lower.contains(phrase)
+        }
+    };
+    MARKERS.into_iter().find(stands).or_else(|| ADMISSIONS.into_iter().find(is_admitted))
 }
 
 pub fn find(parsed: &Parsed) -> Vec<Remark> {
@@ -55,9 +63,13 @@ fn visit(parsed: &Parsed, shape: &Shape, class: Option<&Shape>, is_decorated: bo
     if let Some(name) =
         shape.declared_name().filter(|_| shape.is_function()).or(shape.is_function().then_some("a function"))
     {
-        let is_meant_to_be_empty = is_decorated || class.is_some_and(|class| is_abstract(parsed, class, shape));
+        let does_nothing_by_name = || {
+            words(name).iter().any(|word| ["noop", "nop", "op", "ignore", "null", "nothing"].contains(&word.as_str()))
+        };
+        let is_meant_to_be_empty =
+            || is_decorated || does_nothing_by_name() || class.is_some_and(|class| is_abstract(parsed, class, shape));
         match shape.statements() {
-            [only] if !is_meant_to_be_empty && is_placeholder(parsed.language, only, class.is_some()) => {
+            [only] if is_placeholder(parsed.language, only, class.is_some()) && !is_meant_to_be_empty() => {
                 found.push(Remark::new(only.line, format!("the body of `{name}` is a placeholder")));
             }
             _ => {}

@@ -62,6 +62,8 @@ pub struct Answer {
     pub function: String,
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
+    /// Its inputs are too particular to match a test's by chance.
+    pub is_distinctive: bool,
     /// The inputs of the branches beside it, itself included.
     pub siblings: Vec<Vec<String>>,
 }
@@ -70,6 +72,8 @@ struct Finder<'p, 'a> {
     parsed: &'p Parsed<'a>,
     is_new: &'p dyn Fn(u32) -> bool,
     is_program: bool,
+    /// An example or a benchmark, which no test runs.
+    is_demonstration: bool,
     /// Names that new lines bind to a literal.
     constants: HashMap<&'a str, &'p Shape<'a>>,
     rigging: Rigging,
@@ -111,8 +115,9 @@ pub fn find(parsed: &Parsed, path: &str, is_new: &dyn Fn(u32) -> bool) -> Riggin
             ))
         })
         .collect();
-    let mut finder = Finder { parsed, is_new, is_program, constants, rigging: Rigging::default() };
-    finder.visit(&parsed.root, None);
+    let is_demonstration = path.split('/').any(|part| ["examples", "benchmarks", "benches", "docs"].contains(&part));
+    let mut finder = Finder { parsed, is_new, is_program, is_demonstration, constants, rigging: Rigging::default() };
+    finder.visit(&parsed.root, None, false);
     finder.rigging.found.dedup_by_key(|remark| remark.line);
     finder.rigging
 }
@@ -128,7 +133,8 @@ fn is_true(shape: &Shape) -> bool {
 }
 
 impl<'a> Finder<'_, 'a> {
-    fn visit(&mut self, shape: &Shape<'a>, function: Option<&Shape<'a>>) {
+    /// `is_passed_on` says that a mapping here is data for someone else, not a table that is looked up.
+    fn visit(&mut self, shape: &Shape<'a>, function: Option<&Shape<'a>>, is_passed_on: bool) {
         if !(shape.line..=shape.last_line).any(self.is_new) {
             return;
         }
@@ -142,9 +148,14 @@ impl<'a> Finder<'_, 'a> {
         if shape.is_function() {
             self.whole_function(shape);
         }
-        self.branches(shape, function.and_then(Shape::declared_name).unwrap_or_default());
+        if !(is_passed_on && ["dictionary", "object", "literal_value"].contains(&shape.kind)) && !self.is_demonstration
+        {
+            self.branches(shape, function.and_then(Shape::declared_name).unwrap_or_default());
+        }
         let inner = if shape.is_function() { Some(shape) } else { function };
-        shape.children.iter().for_each(|child| self.visit(child, inner));
+        let passes_on = shape.is_arguments()
+            || ["pair", "keyword_argument", "return_statement", "list", "array"].contains(&shape.kind);
+        shape.children.iter().for_each(|child| self.visit(child, inner, passes_on));
     }
 
     fn detects(&self, shape: &Shape, function: Option<&Shape>) -> Option<&'static str> {
@@ -280,6 +291,7 @@ impl<'a> Finder<'_, 'a> {
                 function: name.to_owned(),
                 inputs: Vec::new(),
                 outputs,
+                is_distinctive: false,
                 siblings: Vec::new(),
             });
         }
@@ -329,7 +341,9 @@ impl<'a> Finder<'_, 'a> {
                     .all()
                     .any(|token| ["==", "===", "is", "in", "equals", "strcmp", "Equal"].contains(&token.text));
             let (inputs, outputs) = (telling(condition), self.result(result).unwrap_or_default());
-            let is_distinctive = inputs.len() > 1 || inputs.iter().any(|input| input.len() >= 8 && input.contains(' '));
+            let is_either = condition.all().any(|token| ["||", "or", "in"].contains(&token.text));
+            let is_distinctive = (!is_either && inputs.iter().any(|input| *input != inputs[0]))
+                || inputs.iter().any(|input| input.len() >= 8 && input.contains(' '));
             let is_telling = outputs.iter().any(|output| !is_trivial(output) && !inputs.contains(output))
                 || (is_distinctive && !outputs.is_empty());
             if is_equality && !inputs.is_empty() && is_telling {
@@ -338,6 +352,7 @@ impl<'a> Finder<'_, 'a> {
                     function: function.to_owned(),
                     inputs,
                     outputs,
+                    is_distinctive,
                     siblings: siblings.clone(),
                 });
             }

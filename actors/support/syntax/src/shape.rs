@@ -114,6 +114,9 @@ impl<'a> Builder<'a, '_> {
             }
             self.cursor.goto_parent();
             shape.last_line = node.end_position().row as u32 + 1;
+            if let ("assert_statement", [_, _, message]) = (kind, shape.children.as_mut_slice()) {
+                message.field = "message";
+            }
             let is_wrapper = matches!(
                 kind,
                 "parenthesized_expression"

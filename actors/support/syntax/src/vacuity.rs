@@ -115,6 +115,8 @@ fn constants<'a>(test: &Unit<'_, 'a>) -> HashSet<&'a str> {
             {
                 variable.extend(shape.names())
             }
+            // C fills a buffer through a pointer.
+            None if shape.is_call() && assertion::force(shape).is_none() => variable.extend(shape.names()),
             None => {}
         }
     }
@@ -168,10 +170,7 @@ fn is_real(claim: &Claim, constants: &HashSet<&str>) -> bool {
     let is_helper = operands.is_empty()
         || calls().any(|call| {
             call.text.contains("::<")
-                || call
-                    .callee()
-                    .last()
-                    .is_some_and(|name| ["check", "verify", "ensure"].iter().any(|start| name.starts_with(start)))
+                || call.callee().last().is_some_and(|name| !assertion::is_standard(name) || *name == "check")
         });
     let lacks_matcher = claim.statement.is_call() && claim.statement.callee() == ["expect"];
     let is_true = |shape: &Shape| shape.text.eq_ignore_ascii_case("true") || shape.text == "1";
