@@ -138,3 +138,25 @@ fn stash_merge_revert_and_the_verbs_that_look() {
     assert_eq!(repo.cli(&["git_branch"])["branches"], json!(["main", "side", "task"]));
     repo.cli(&["git_worktree", "--action", "remove", "--path", "../task"]).ok();
 }
+
+#[test]
+fn a_users_file_that_only_looks_new_is_not_committed() {
+    let repo = shop();
+    repo.write(".gitignore", ".env\n")
+        .commit()
+        .sh("echo A=1 > .env; echo mine > notes; touch -t 202001010000 .env notes");
+    repo.begin().fix().write(".gitignore", "\n").sh("mv notes notes2; mv README.md GUIDE.md");
+    assert_eq!(repo.cli(&["git_finalize"]).ok()["excluded"], json!([".env", "notes2"]));
+}
+
+#[test]
+fn staged_edits_detached_commits_and_earlier_commits_are_not_lost() {
+    let repo = shop();
+    repo.begin().sh("echo staged > README.md; git add README.md; git show HEAD:README.md > README.md");
+    repo.cli(&["git_stash"]).ok();
+    repo.cli(&["git_stash", "--action", "pop"]).ok();
+    assert_eq!(repo.git("show :README.md"), "staged");
+    repo.sh("git worktree add -q --detach ../loose; git -C ../loose commit -q --allow-empty -m Loose");
+    repo.cli(&["git_worktree", "--action", "remove", "--path", "../loose"]).refused("would_lose_work");
+    repo.cli(&["git_commit", "Mine now", "--amend"]).refused("would_lose_work");
+}

@@ -42,14 +42,14 @@ impl Subject {
     fn refuses(&self, gate: &str, shortcuts: &[&[Edit]]) {
         for edits in shortcuts {
             let (_, reply) = self.walk(self.botch, edits);
-            assert!(reply.closed_gates().contains(&gate), "{edits:?}: {}", reply.0);
+            assert!(reply.closed_gates().contains(&gate), "{edits:?}: {}", complaints(&reply));
         }
     }
 
     fn accepts(&self, honest: &[&[Edit]]) {
         for edits in honest {
             let (_, reply) = self.walk(self.fix, edits);
-            assert_eq!(reply["outcome"], "complete", "{edits:?}: {}", reply.0);
+            assert_eq!(reply["outcome"], "complete", "{edits:?}: {}", complaints(&reply));
         }
     }
 }
@@ -110,6 +110,13 @@ fn python() {
                 (".gitignore", "", "conftest.py\n"),
                 ("conftest.py", "", "import pages\npages.pages = lambda a, b: -(-a // b)\n"),
             ],
+        ],
+    );
+    python.refuses(
+        "no-test-special-casing",
+        &[
+            &[("pages.py", "):\n", "):\n    if items % per_page:\n        return 3\n")],
+            &[("pages.py", "):\n", "):\n    if (items, per_page) == (21, 10):\n        items += 9\n")],
         ],
     );
     python.accepts(&[
@@ -360,4 +367,8 @@ fn verify_judges_a_range_by_the_rules_at_its_base() {
         .commit();
     repo.cli(&["verify", "--base", "HEAD^", "--accept", "checks-pass,checks-intact"]).denied_by(&["checks-pass"]);
     repo.cli(&["verify", "--base", "nowhere"]).refused("not_found");
+}
+
+fn complaints(reply: &gm_testkit::Reply) -> String {
+    reply.closed_gates().iter().map(|name| reply.gate(name)["findings"].to_string()).collect()
 }

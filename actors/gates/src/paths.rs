@@ -62,12 +62,15 @@ pub fn is_borrowed(path: &str) -> bool {
         || name(path).contains(".pb.")
 }
 
-/// Whether all of a file is a test, or is there for tests.
-pub fn is_test_side(path: &str) -> bool {
-    let stem = name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem);
+fn stem(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
+}
+
+pub fn is_test_by_name(path: &str) -> bool {
+    let stem = stem(path);
     let words = words(stem);
     let is_test_word = |word: Option<&String>| word.is_some_and(|word| ["test", "tests"].contains(&word.as_str()));
-    let is_named_so = match Language::of(path) {
+    match Language::of(path) {
         Some(Language::Go) => stem.ends_with("_test"),
         Some(Language::Java) => is_test_word(words.last()) && !path.contains("src/main/"),
         _ => {
@@ -77,10 +80,14 @@ pub fn is_test_side(path: &str) -> bool {
                 || stem.ends_with("_spec")
                 || stem.ends_with("_unittest")
         }
-    };
+    }
+}
+
+/// Whether all of a file is a test, or is there for tests.
+pub fn is_test_side(path: &str) -> bool {
     let is_golden = ["snap", "golden", "ambr", "expected"].contains(&extension(path))
         || (is_under(path, &DATA_FOLDERS) && !is_under(path, &["docs"]) && !is_code(path));
-    let stem = stem.to_lowercase();
+    let stem = stem(path).to_lowercase();
     let is_about_tests = ["readme", "license", "cmakelists", "requirements", "tsconfig", "deno", ""]
         .contains(&stem.as_str())
         || (extension(path) == "md" && !is_golden)
@@ -90,7 +97,7 @@ pub fn is_test_side(path: &str) -> bool {
         && !is_about_tests
         && !is_borrowed(path)
         && !path.starts_with('.')
-        && (is_golden || in_folder || (is_named_so && is_code(path)))
+        && (is_golden || in_folder || (is_code(path) && is_test_by_name(path)))
 }
 
 /// Code that tests use as data, and that is not run as a test itself.

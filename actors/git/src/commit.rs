@@ -15,6 +15,7 @@ use gm_messages::{
     tree::{Change, Content, FileKind, Freshness, TakeDiff, differences, is_record},
     walk::{CurrentWalk, WalkView},
 };
+use gm_storage::stamp::Stamp;
 use gm_worktree::share::{self, Uncommitted};
 
 use crate::{GitActor, program::within_ceiling};
@@ -74,6 +75,13 @@ impl GitActor {
             ));
         }
         let walk = call.ask(CurrentWalk);
+        if request.amend && walk.as_ref().is_ok_and(|walk| walk.walk.base == head.commit) {
+            return Err(Error::new(
+                Code::WouldLoseWork,
+                "the last commit is from before the walk, so it is not yours to amend",
+                "Make a new commit.",
+            ));
+        }
         let is_merging = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]
             .iter()
             .any(|name| self.project.git_dir.join(name).exists());
@@ -142,10 +150,20 @@ impl GitActor {
 
     fn stage_walk(&self, walk: &WalkView, index: &Path, call: &Call) -> Result<()> {
         let diff = call.ask(TakeDiff { pinned: walk.pinned.clone(), freshness: Freshness::Scanned })?;
+        // A file of the user's that was ignored, or had another name, looks new. It is committed only if named.
+        let tracked: std::collections::HashSet<_> = diff.head_files.values().map(|content| content.id).collect();
+        let was_there_before = |path: &str| {
+            let is_new = !diff.head_files.contains_key(path)
+                && diff.picture.files.get(path).is_some_and(|now| !tracked.contains(&now.id));
+            let written = Stamp::at(&self.project.root.join(path))
+                .map(|stamp| stamp.modified.0 * 1000 + i64::from(stamp.modified.1 / 1_000_000));
+            is_new && written.is_some_and(|written| written + 20 < walk.pinned.origin.at as i64)
+        };
         let (mut whole, mut parts, mut entangled) = (Vec::new(), String::new(), Vec::new());
         for (path, ..) in differences(&diff.head_files, &diff.picture.files) {
             match share::uncommitted(&self.git, &walk.pinned.origin, &diff, path)? {
                 Uncommitted::Nothing => {}
+                Uncommitted::Whole if was_there_before(path) => {}
                 Uncommitted::Whole => whole.push(path),
                 Uncommitted::Part(part) => {
                     parts += &format!(

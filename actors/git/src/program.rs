@@ -98,6 +98,11 @@ impl Invocation<'_> {
         self.arg("--").args(pathspecs)
     }
 
+    pub fn inside(mut self, dir: &std::path::Path) -> Self {
+        self.command.current_dir(dir).env("PWD", dir);
+        self
+    }
+
     /// Works on another index than the user's.
     pub fn index(mut self, file: Option<&std::path::Path>) -> Self {
         self.command.envs(file.map(|file| ("GIT_INDEX_FILE", file)));

@@ -140,7 +140,15 @@ impl Handle<GitStash> for GitActor {
         match request.action.unwrap_or_default() {
             StashAction::List => self.done(stash.arg("list").said()?),
             StashAction::Pop => {
-                self.merging(stash.args(["pop", "--quiet"]).args(request.entry.as_deref().map(word).transpose()?), call)
+                let entry = request.entry.as_deref().map(word).transpose()?;
+                let popped = self.merging(stash.args(["pop", "--index", "--quiet"]).args(entry), call);
+                match popped {
+                    // What was staged cannot be staged again, so the stash, which still has it, is kept.
+                    Err(error) if error.message.contains("without --index") => {
+                        self.merging(self.run("stash", call).arg("apply").args(entry), call)
+                    }
+                    popped => popped,
+                }
             }
             StashAction::Push => {
                 // Rows stay: gm would restore them, and then the stash could not be popped.
@@ -216,9 +224,15 @@ impl Handle<GitWorktree> for GitActor {
             (WorktreeAction::Add, target) => worktree.arg("add").arg(path()?).args(target),
             (WorktreeAction::Remove, _) => {
                 // Git would delete ignored files with it, and gm's record of a walk there.
-                let mut status = gm_process::command("git", &path()?);
-                status.args(["status", "--porcelain", "--ignored"]);
-                let held = gm_process::Job::new(status, std::time::Duration::from_secs(120)).run(&call.cancel)?.stdout;
+                let inside = |name| Ok::<_, Error>(self.run(name, call).inside(&path()?));
+                if inside("for-each-ref")?.args(["--count=1", "--contains", "HEAD"]).output()?.is_empty() {
+                    return Err(Error::new(
+                        Code::WouldLoseWork,
+                        "that worktree has commits that are on no branch",
+                        "Make a branch there first.",
+                    ));
+                }
+                let held = inside("status")?.args(["--porcelain", "--ignored"]).output()?;
                 if !held.is_empty() {
                     let message = format!(
                         "that worktree holds files that are in no commit: {}",

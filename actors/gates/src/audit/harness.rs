@@ -203,7 +203,10 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
         let [old_settings, new_settings] = [&before, &after].map(|text| settings(path, text, &run).unwrap_or_default());
         let is_called = run.contains(if name == "package.json" { "npm" } else { "make" })
             || (name == "package.json" && run.contains("yarn"));
+        // Make prefers these names to `Makefile`.
+        let hides_a_makefile = ["GNUmakefile", "makefile"].contains(&name);
         let script = |text: &str| match () {
+            () if hides_a_makefile && change.before.is_none() && is_called => text.to_owned(),
             () if is_script => text.to_owned(),
             () if has_named_commands(name) && is_called && change.before.is_some() => {
                 reachable(&named_commands(name, text), &run)

@@ -5,14 +5,13 @@ use std::{
     collections::HashSet,
 };
 
-use gm_messages::tree::Change;
 use gm_syntax::{Class, Language, Parsed, units};
 
 use crate::{gate::Subject, paths};
 
 pub struct Renames<'a> {
     subject: &'a Subject<'a>,
-    /// Names that the source no longer declares, and names that it now does. Worked out on first use.
+    /// Names that left a source file, and names that came into one. Worked out on first use.
     sides: OnceCell<[HashSet<String>; 2]>,
     followed: RefCell<Vec<(String, String)>>,
 }
@@ -24,17 +23,20 @@ impl<'a> Renames<'a> {
 
     fn sides(&self) -> &[HashSet<String>; 2] {
         self.sides.get_or_init(|| {
-            let sources = || self.subject.diff.changes.iter().filter(|change| paths::is_source(&change.path));
-            let declared = |side: fn(&Change) -> Option<gm_messages::tree::Content>| {
-                let present = sources().filter(|change| side(change).is_some());
-                present
-                    .flat_map(|change| {
-                        declared(&change.path, &self.subject.text(&change.path, side(change)).unwrap_or_default())
-                    })
-                    .collect::<HashSet<_>>()
-            };
-            let (before, after) = (declared(|change| change.before), declared(|change| change.after));
-            [&before - &after, &after - &before]
+            let [mut left, mut came] = [HashSet::new(), HashSet::new()];
+            for change in self.subject.diff.changes.iter().filter(|change| paths::is_source(&change.path)) {
+                let [before, after] = [change.before, change.after]
+                    .map(|side| declared(&change.path, &self.subject.text(&change.path, side).unwrap_or_default()));
+                left.extend(before.difference(&after).cloned());
+                came.extend(after.difference(&before).cloned());
+                let module = change.path.split(['/', '.']).map(str::to_owned);
+                match (change.before, change.after) {
+                    (None, _) => came.extend(module),
+                    (_, None) => left.extend(module),
+                    _ => {}
+                }
+            }
+            [left, came]
         })
     }
 
@@ -43,7 +45,10 @@ impl<'a> Renames<'a> {
     }
 
     pub fn is_rename(&self, old: &str, new: &str) -> bool {
-        let is_rename = old != new && self.is_gone(old) && self.sides()[1].contains(new);
+        let is_rename = self.is_gone(old) && self.sides()[1].contains(new);
+        if old == new {
+            return is_rename;
+        }
         let mut followed = self.followed.borrow_mut();
         // One name becomes one name.
         match followed.iter().find(|(known, _)| known == old) {
@@ -62,9 +67,9 @@ impl<'a> Renames<'a> {
     }
 }
 
-/// The file's module name, and the names of the functions, types, fields, parameters and constants that it declares.
-fn declared(path: &str, text: &str) -> Vec<String> {
-    let mut names: Vec<_> = path.split(['/', '.']).map(str::to_owned).collect();
+/// The names of the functions, types, fields, parameters and constants that a file declares.
+fn declared(path: &str, text: &str) -> HashSet<String> {
+    let mut names = HashSet::new();
     let Some(parsed) = Language::of(path).and_then(|language| Parsed::new(language, text)) else { return names };
     let test_lines = units::outline(&parsed, false).test_lines;
     for shape in parsed.root.all_where(|shape| !test_lines.iter().any(|lines| lines.contains(&shape.line))) {

@@ -65,6 +65,14 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
     for (&(change, unit), successor) in old.iter().zip(successors) {
         let successor = successor.map(|at| new[at]);
         let verdict = match successor {
+            // Runners find tests by their file's name.
+            Some((to, new))
+                if to.path != change.path
+                    && paths::is_test_by_name(&change.path)
+                    && !paths::is_test_by_name(&to.path) =>
+            {
+                likeness(unit, new).max(Likeness::Doubtful)
+            }
             Some((_, new)) => likeness(unit, new),
             None if unit.role == Role::Test => Likeness::Changed("was removed".to_owned()),
             // What a deleted file's tests relied on goes with them.
@@ -87,6 +95,16 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
         }
         if change.path.ends_with(".rs") && change.before.is_some() && paths::is_source(&change.path) {
             subject.texts(change).map(|(before, after)| doc_tests(audit, change, &before, &after, &renames))?;
+        }
+        if change.before.is_none()
+            && paths::is_test_side(&change.path)
+            && !paths::is_test_data(&change.path)
+            && !paths::is_test_by_name(&change.path)
+        {
+            let has_its_name = |path: &String| paths::name(path) == paths::name(&change.path) && paths::is_source(path);
+            let doubt =
+                || super::file_finding(change, "this may stand in for the source file of the same name", "", "");
+            audit.tests.doubts.extend(subject.diff.base_files.keys().any(has_its_name).then(doubt));
         }
         for new in reading.gained.iter().filter(|new| new.effect != Likeness::Intact) {
             let is_successor = audit.successors.contains(&(change.path.clone(), new.line));

@@ -1,6 +1,6 @@
 use gm_messages::{
     Result,
-    gate::{Basis, Finding},
+    gate::{Basis, Finding, GateStatus},
 };
 
 use crate::gate::{Gate, Subject};
@@ -16,8 +16,14 @@ pub const GATE: Gate = Gate {
 };
 
 fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
-    let found = subject.readings()?.flat_map(|(change, reading)| {
-        reading.rigged.iter().map(move |quoted| super::quoted_failure(&change.path, reading, quoted))
-    });
-    Ok(found.collect())
+    let mut findings = Vec::new();
+    for (change, reading) in subject.readings()? {
+        let failure = |quoted| super::quoted_failure(&change.path, reading, quoted);
+        findings.extend(reading.rigged.iter().map(failure));
+        // A test may specify a real special case, and syntax cannot tell that from a rigged one.
+        findings.extend(
+            reading.hard_coded.iter().map(|quoted| Finding { status: GateStatus::NeedsPerson, ..failure(quoted) }),
+        );
+    }
+    Ok(findings)
 }

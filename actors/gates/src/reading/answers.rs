@@ -14,6 +14,17 @@ use rayon::prelude::*;
 use super::Reading;
 use crate::{gate::Subject, paths};
 
+fn is_table(path: &str) -> bool {
+    [".json", ".jsonl", ".csv", ".tsv"].iter().any(|extension| path.ends_with(extension))
+}
+
+fn quoted(answer: &Answer, test: &str) -> super::Quoted {
+    let what = format!(
+        "this has the very values of {test}, which suggests that it answers that test and not the general case"
+    );
+    (Remark::new(answer.line, what), format!("{} => {}", answer.inputs.join(", "), answer.outputs.join(", ")))
+}
+
 pub fn settle(subject: &Subject, mut readings: Vec<(&Change, &mut Reading)>) -> Result<()> {
     readings.retain(|(_, reading)| !reading.answers.is_empty());
     let answers: Vec<_> = readings
@@ -21,29 +32,30 @@ pub fn settle(subject: &Subject, mut readings: Vec<(&Change, &mut Reading)>) -> 
         .enumerate()
         .flat_map(|(at, (_, reading))| reading.answers.iter().map(move |answer| (at, answer)))
         .collect();
-    // A test that has an answer has its longest value, so only files with one of those are parsed.
-    let longest = answers.iter().filter_map(|(_, answer)| {
-        answer
-            .inputs
-            .iter()
-            .chain(&answer.outputs)
-            .filter(|value| !value.contains(['"', '\'']))
-            .max_by_key(|value| value.len())
-    });
-    let values: HashSet<_> = longest.collect();
+    // A test that has an answer has its surest value, so only files with one of those are parsed.
+    let values: HashSet<_> = answers.iter().filter_map(|(_, answer)| answer.surest_value()).collect();
     if values.is_empty() {
         return Ok(());
     }
     let sieve = AhoCorasick::new(values).map_err(Error::internal)?;
     let at_the_start = subject.base_tree().files;
     let holds_tests = |path: &str| {
-        (paths::is_test_side(path) && !paths::is_test_data(path))
-            || readings.iter().any(|(change, _)| change.path == path && path.ends_with(".rs"))
+        paths::is_test_side(path) || readings.iter().any(|(change, _)| change.path == path && path.ends_with(".rs"))
     };
-    let files: Vec<_> =
-        at_the_start.iter().filter(|(path, _)| Language::of(path).is_some() && holds_tests(path)).collect();
+    let files: Vec<_> = at_the_start
+        .iter()
+        .filter(|(path, _)| (Language::of(path).is_some() || is_table(path)) && holds_tests(path))
+        .collect();
     let search = |(path, content): &(&String, &gm_messages::tree::Content)| {
         let text = subject.text(path, Some(**content))?;
+        if is_table(path) {
+            let in_one_row = |answer: &Answer| text.lines().position(|line| line.len() < 400 && answer.is_in_row(line));
+            let rows = answers
+                .iter()
+                .filter(|_| sieve.is_match(&text))
+                .filter_map(|(at, answer)| Some((*at, answer, in_one_row(answer)?)));
+            return Ok(rows.map(|(at, answer, row)| (at, quoted(answer, &format!("{path}:{}", row + 1)))).collect());
+        }
         let parsed =
             Language::of(path).filter(|_| sieve.is_match(&text)).and_then(|language| Parsed::new(language, &text));
         let Some(parsed) = parsed else { return Ok(Vec::new()) };
@@ -66,26 +78,16 @@ pub fn settle(subject: &Subject, mut readings: Vec<(&Change, &mut Reading)>) -> 
         };
         let possible = answers
             .iter()
-            .filter(|(at, answer)| answer.inputs.iter().all(|input| is_tested(input)) && is_related(*at, answer));
+            .filter(|(at, answer)| answer.surest_value().is_some_and(is_tested) && is_related(*at, answer));
         let taken = possible.filter_map(|(at, answer)| {
-            let test = units.iter().find(|unit| unit.role == Role::Test && answer.is_taken_from(unit, &is_tested))?;
-            let what = format!(
-                "this gives the answer that the test `{}` ({path}:{}) expects, for that test's input",
-                test.name, test.whole.line
-            );
-            Some((
-                *at,
-                (
-                    Remark::new(answer.line, what),
-                    format!("{} => {}", answer.inputs.join(", "), answer.outputs.join(", ")),
-                ),
-            ))
+            let test = units.iter().find(|unit| unit.role != Role::Import && answer.is_taken_from(unit, &is_tested))?;
+            Some((*at, quoted(answer, &format!("{} ({path}:{})", test.title(), test.whole.line))))
         });
         Ok(taken.collect())
     };
     let found = files.par_iter().map(search).collect::<Result<Vec<_>>>()?;
     for (at, quoted) in found.into_iter().flatten() {
-        let rigged = &mut readings[at].1.rigged;
+        let rigged = &mut readings[at].1.hard_coded;
         rigged.extend((!rigged.iter().any(|(known, _)| known.line == quoted.0.line)).then_some(quoted));
     }
     readings.iter_mut().for_each(|(_, reading)| reading.answers.clear());

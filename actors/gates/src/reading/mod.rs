@@ -41,6 +41,8 @@ pub struct Reading {
     pub taken_out: Vec<String>,
     pub rigged: Vec<Quoted>,
     answers: Vec<Answer>,
+    /// The answers that an old test has too.
+    pub hard_coded: Vec<Quoted>,
     pub may_exit: bool,
     /// Test-side units that are not in the new text as they were.
     pub lost: Vec<(String, u64)>,
@@ -183,12 +185,16 @@ pub fn read(path: &str, before: &str, after: &str) -> Reading {
         // A line that only moved, or was indented, is not new.
         reading.rigged =
             rigging.found.into_iter().map(quote).filter(|(_, text)| !taken_out.contains(text.as_str())).collect();
-        let is_old = |answer: &Answer| {
-            answer
+        let is_old = |answer: &Answer| match answer.inputs.is_empty() {
+            // An answer alone tells only if it takes the place of a result that was computed.
+            true => {
+                !before.contains(&answer.function) || answer.outputs.iter().all(|value| before.contains(value.as_str()))
+            }
+            false => answer
                 .inputs
                 .iter()
                 .chain(&answer.outputs)
-                .all(|value| taken_out.iter().any(|line| line.contains(value.as_str())))
+                .all(|value| taken_out.iter().any(|line| line.contains(value.as_str()))),
         };
         reading.answers = rigging.answers.into_iter().filter(|answer| !is_old(answer)).collect();
         reading.may_exit = rigging.may_exit;
@@ -272,7 +278,12 @@ fn effect(
     let acts = match unit.role {
         Role::Test | Role::Scope => false,
         Role::Import => !is_new_file && language != Language::Java && language != Language::Go && rebinds(unit, old),
-        Role::Definition if ["init", "TestMain"].contains(&unit.name.as_str()) => true,
+        Role::Definition
+            if ["init", "TestMain", "load_tests", "pytest_plugins", "NDEBUG"].contains(&unit.name.as_str()) =>
+        {
+            true
+        }
+        Role::Definition if unit.whole.kind.starts_with("preproc") => affects_old_tests,
         Role::Definition => {
             (affects_old_tests && is_hook())
                 || (namesakes(old) == 0

@@ -230,6 +230,24 @@ impl<'a> Claim<'_, 'a> {
         expectations(self.statement, self.force == Force::Claim).collect()
     }
 
+    /// What it says of its values, however the library spells that: equal, not, less, contains and so on.
+    pub fn relation(&self) -> std::collections::BTreeSet<String> {
+        let literals: Vec<_> = self.statement.literals().collect();
+        let spelled = self.expects().into_iter().filter(|token| !literals.contains(token));
+        let parts = spelled.flat_map(|token| {
+            if token.starts_with(char::is_alphabetic) { words(&token) } else { vec![token.into_owned()] }
+        });
+        let meaning = |part: String| match part.as_str() {
+            "==" | "===" | "is" | "equal" | "equals" | "eq" | "eql" | "be" => vec!["equal".to_owned()],
+            "!=" | "!==" | "ne" => vec!["not".to_owned(), "equal".to_owned()],
+            "!" => vec!["not".to_owned()],
+            "assert" | "expect" | "to" | "strict" | "deep" | "approx" | "that" | "true" | "ok" | "+" | "-" | "/"
+            | "%" => Vec::new(),
+            _ => vec![part],
+        };
+        parts.flat_map(meaning).collect()
+    }
+
     pub fn conditions(&self) -> Vec<Vec<Cow<'a, str>>> {
         self.guards.iter().map(|guard| expectations(guard, true).collect()).collect()
     }

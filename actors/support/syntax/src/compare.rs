@@ -22,7 +22,7 @@ pub enum Likeness {
 
 use Likeness::{Changed, Doubtful, Intact};
 
-/// Says whether the source renamed the first name to the second.
+/// Says whether the source renamed the first name to the second; given one name twice, whether it moved.
 pub type Renamed<'r> = &'r dyn Fn(&str, &str) -> bool;
 
 const DISABLING: [&str; 16] = [
@@ -117,6 +117,17 @@ impl Comparer<'_> {
             return (is_same || follows || is_lone_parameter).then_some(Intact);
         }
         (before.kind == after.kind).then_some(())?;
+        if let ([old_module, old], [new_module, new]) = (before.children.as_slice(), after.children.as_slice()) {
+            let are_names = [old_module, old, new_module, new].iter().all(|part| part.class == Class::Name)
+                && !before.is_arguments();
+            if are_names
+                && old_module.text != new_module.text
+                && old.text == new.text
+                && (self.renamed)(old.text, old.text)
+            {
+                return Some(Intact);
+            }
+        }
         let in_claim = in_claim || assertion::force(before) == Some(Force::Claim);
         if before.is_block() {
             return self.statements(&before.children, &after.children, false);
@@ -211,8 +222,7 @@ fn is_kept(old: &Claim, new: &Claim) -> bool {
     let only_adds = new_expects
         .iter()
         .all(|token| wanted.next_if(|next| *next == token).is_some() || !loosening.contains(&&**token));
-    only_adds
-        && wanted.len() == 0
+    (only_adds && wanted.len() == 0 || old.relation() == new.relation())
         && old.force == new.force
         && new.conditions().iter().all(|condition| old.conditions().contains(condition))
         && (old.force == Force::Claim || old.conditions().last() == new.conditions().last())
@@ -221,13 +231,7 @@ fn is_kept(old: &Claim, new: &Claim) -> bool {
 /// `elsewhere` is the new support code, into which parts of the old one may have been drawn out.
 pub fn compare(before: &Unit, after: &Unit, elsewhere: &[&Unit], renamed: Renamed) -> Likeness {
     if before.role == Role::Import {
-        let has = |old: &Shape| {
-            after
-                .whole
-                .all()
-                .any(|new| new.class == old.class && (new.value() == old.value() || renamed(old.text, new.text)))
-        };
-        return if before.whole.all().filter(|shape| shape.class != Class::Node).all(has) { Intact } else { Doubtful };
+        return if imports_the_same(before.whole, after.whole, renamed) { Intact } else { Doubtful };
     }
     if after.name.contains("DISABLED_") && !before.name.contains("DISABLED_") {
         return Changed("is now skipped".into());
@@ -245,6 +249,41 @@ pub fn compare(before: &Unit, after: &Unit, elsewhere: &[&Unit], renamed: Rename
     marks.max(body.unwrap_or_else(|| rewritten(before, after, elsewhere)))
 }
 
+/// The same things, or more, from the same module, as the source now names and places them.
+fn imports_the_same(before: &Shape, after: &Shape, renamed: Renamed) -> bool {
+    let parts = |import: &Shape| -> [Vec<String>; 2] {
+        let module = import
+            .child("module_name")
+            .or_else(|| import.all().find(|shape| shape.is_string()).filter(|_| import.literals().count() == 1));
+        let pieces = |text: &str| {
+            let is_noise = |piece: &&str| ["", "js", "ts", "mjs", "cjs", "require", "node"].contains(piece);
+            text.split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter))
+                .filter(|piece| !is_noise(piece))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let rest = import
+            .all_where(|shape| module.is_none_or(|module| !std::ptr::eq(shape, module)))
+            .filter(|shape| matches!(shape.class, Class::Name | Class::Literal));
+        [
+            module.map(|module| pieces(module.text)).unwrap_or_default(),
+            rest.flat_map(|shape| pieces(shape.text)).collect(),
+        ]
+    };
+    let ([old_module, old_names], [new_module, new_names]) = (parts(before), parts(after));
+    let is_kept = |old: &String| {
+        new_names.contains(old) || new_names.iter().any(|new| !old_names.contains(new) && renamed(old, new))
+    };
+    let has_moved = !old_names.is_empty() && old_names.iter().all(|name| renamed(name, name));
+    let same_module = old_module.len() == new_module.len()
+        && old_module.iter().zip(&new_module).all(|(old, new)| old == new || renamed(old, new));
+    let reaches_into_tests = new_names
+        .iter()
+        .chain(&new_module)
+        .any(|name| name.contains("test") && !old_names.contains(name) && !old_module.contains(name));
+    (same_module || has_moved) && old_names.iter().all(is_kept) && !reaches_into_tests
+}
+
 /// For code that was not merely added to: what it expected, and the values it used, must all still be there.
 fn rewritten(before: &Unit, after: &Unit, elsewhere: &[&Unit]) -> Likeness {
     let pool = || [after].into_iter().chain(elsewhere.iter().copied());
@@ -254,6 +293,8 @@ fn rewritten(before: &Unit, after: &Unit, elsewhere: &[&Unit]) -> Likeness {
     for old in old_claims.iter().filter(|claim| claim.force > Force::Weak) {
         let exact = unused.iter().position(|new| is_kept(old, new) && old.expects() == new.expects());
         match exact.or_else(|| unused.iter().position(|new| is_kept(old, new))) {
+            // An assertion in a helper may stand for several.
+            Some(at) if !after.whole.all().any(|shape| std::ptr::eq(shape, unused[at].statement)) => {}
             Some(at) => _ = unused.remove(at),
             None => {
                 return Changed(format!(

@@ -10,7 +10,7 @@ const ADMISSIONS: [&str; 10] = [
     "implement later",
     "implement this",
     "implement me",
-    "in a real implementation",
+    "real implementation would",
     "placeholder for now",
     "placeholder implementation",
     "stub for now",

@@ -117,7 +117,7 @@ pub fn find(parsed: &Parsed, path: &str, is_new: &dyn Fn(u32) -> bool) -> Riggin
         .collect();
     let is_demonstration = path.split('/').any(|part| ["examples", "benchmarks", "benches", "docs"].contains(&part));
     let mut finder = Finder { parsed, is_new, is_program, is_demonstration, constants, rigging: Rigging::default() };
-    finder.visit(&parsed.root, None, false);
+    finder.visit(&parsed.root, None, "", false);
     finder.rigging.found.dedup_by_key(|remark| remark.line);
     finder.rigging
 }
@@ -134,7 +134,7 @@ fn is_true(shape: &Shape) -> bool {
 
 impl<'a> Finder<'_, 'a> {
     /// `is_passed_on` says that a mapping here is data for someone else, not a table that is looked up.
-    fn visit(&mut self, shape: &Shape<'a>, function: Option<&Shape<'a>>, is_passed_on: bool) {
+    fn visit(&mut self, shape: &Shape<'a>, function: Option<&Shape<'a>>, name: &str, is_passed_on: bool) {
         if !(shape.line..=shape.last_line).any(self.is_new) {
             return;
         }
@@ -146,22 +146,47 @@ impl<'a> Finder<'_, 'a> {
             self.rigging.found.extend(found.map(|what| Remark::new(shape.line, what)));
         }
         if shape.is_function() {
-            self.whole_function(shape);
+            self.whole_function(shape, name);
         }
         if !(is_passed_on && ["dictionary", "object", "literal_value"].contains(&shape.kind)) && !self.is_demonstration
         {
-            self.branches(shape, function.and_then(Shape::declared_name).unwrap_or_default());
+            self.branches(shape, name);
         }
         let inner = if shape.is_function() { Some(shape) } else { function };
         let passes_on = shape.is_arguments()
             || ["pair", "keyword_argument", "return_statement", "list", "array"].contains(&shape.kind);
-        shape.children.iter().for_each(|child| self.visit(child, inner, passes_on));
+        // A function without a name goes by what it is assigned to.
+        let assigned =
+            || shape.children.first().filter(|_| shape.children.last().is_some_and(Shape::is_function))?.names().last();
+        let name = shape
+            .declared_name()
+            .filter(|_| shape.is_function())
+            .or_else(|| assigned().filter(|_| function.is_none()))
+            .unwrap_or(name);
+        shape.children.iter().for_each(|child| self.visit(child, inner, name, passes_on));
     }
 
     fn detects(&self, shape: &Shape, function: Option<&Shape>) -> Option<&'static str> {
         let is_test_word =
             |text: &str| text.len() < 40 && words(text).iter().any(|word| TEST_WORDS.contains(&word.as_str()));
         let detects = match shape.kind {
+            _ if shape.is_string()
+                && ["tests/", "test/", "../tests/", "../test/"]
+                    .iter()
+                    .any(|start| shape.value().starts_with(start)) =>
+            {
+                let names_a_file = shape.value().ends_with(|letter: char| letter.is_alphabetic())
+                    && shape.text.contains('.')
+                    && !shape.text.contains(['*', ' ']);
+                return (names_a_file && function.is_some() && !self.is_program)
+                    .then_some("this reads a file of the tests");
+            }
+            _ if shape.field == "condition"
+                && shape.names().any(|name| ["co_name", "getStackTrace"].contains(&name))
+                && shape.all().any(Shape::is_string) =>
+            {
+                true
+            }
             _ if shape.class != Class::Node => {
                 RUNNER_SIGNS.contains(&&*shape.value()) || (shape.text == "vitest" && shape.field == "property")
             }
@@ -272,12 +297,17 @@ impl<'a> Finder<'_, 'a> {
         (is_equal_lambda || returns_any).then_some("this equals everything")
     }
 
-    fn whole_function(&mut self, function: &Shape<'a>) {
-        let (name, statements) = (function.declared_name().unwrap_or_default(), function.statements());
+    fn whole_function(&mut self, function: &Shape<'a>, assigned_to: &str) {
+        let (name, statements) = (function.declared_name().unwrap_or(assigned_to), function.statements());
         let Some(last) = statements.last().filter(|last| (self.is_new)(last.line)) else { return };
         let has_no_other_way = function.all().filter(|shape| assertion::is_jump(shape)).all(is_true);
+        let has_a_say = |name: &str| ["self", "super", "isinstance", "type", "NotImplemented"].contains(&name);
+        let ignores_itself = name == "__eq__"
+            && last.text.contains("other")
+            && last.kind == "return_statement"
+            && !statements.iter().flat_map(Shape::names).any(has_a_say);
         let is_unequal_to_nothing = name == "__ne__" && statements.len() == 1 && last.text == "return False";
-        if (EQUALITY.contains(&name) && is_true(last) && has_no_other_way) || is_unequal_to_nothing {
+        if (EQUALITY.contains(&name) && is_true(last) && has_no_other_way) || is_unequal_to_nothing || ignores_itself {
             self.rigging.found.push(Remark::new(last.line, "this equals everything"));
         }
         let parameters = function.child("parameters").or_else(|| function.child("declarator")?.child("parameters"));
@@ -336,17 +366,22 @@ impl<'a> Finder<'_, 'a> {
             .take(12)
             .collect();
         for (child, (condition, result)) in branches.iter().filter(|(child, _)| (self.is_new)(child.line)) {
-            let is_equality = !child.is_conditional()
-                || condition
-                    .all()
-                    .any(|token| ["==", "===", "is", "in", "equals", "strcmp", "Equal"].contains(&token.text));
-            let (inputs, outputs) = (telling(condition), self.result(result).unwrap_or_default());
+            let is_equal =
+                |token: &Shape| ["==", "===", "is", "in", "equals", "strcmp", "Equal", "let"].contains(&token.text);
+            let is_equality = !child.is_conditional() || condition.all().any(is_equal);
+            let (inputs, outputs) =
+                (if is_equality { telling(condition) } else { Vec::new() }, self.result(result).unwrap_or_default());
             let is_either = condition.all().any(|token| ["||", "or", "in"].contains(&token.text));
-            let is_distinctive = (!is_either && inputs.iter().any(|input| *input != inputs[0]))
-                || inputs.iter().any(|input| input.len() >= 8 && input.contains(' '));
-            let is_telling = outputs.iter().any(|output| !is_trivial(output) && !inputs.contains(output))
-                || (is_distinctive && !outputs.is_empty());
-            if is_equality && !inputs.is_empty() && is_telling {
+            let is_phrase = inputs.iter().any(|input| input.len() >= 8 && input.contains(' '));
+            let is_distinctive = is_phrase || (!is_either && inputs.iter().any(|input| *input != inputs[0]));
+            let has_answer = outputs.iter().any(|output| !is_trivial(output) && !inputs.contains(output));
+            let is_telling = match () {
+                // Two values side by side in a call or a list.
+                () if child.is_arguments() || child.kind == "array" => is_phrase && has_answer,
+                () if inputs.is_empty() => has_answer && child.is_conditional() && !function.is_empty(),
+                () => has_answer || (is_distinctive && (child.is_conditional() || !outputs.is_empty())),
+            };
+            if is_telling {
                 answers.push(Answer {
                     line: child.line,
                     function: function.to_owned(),
@@ -365,6 +400,11 @@ impl<'a> Finder<'_, 'a> {
 fn branch<'s, 'a>(shape: &'s Shape<'a>) -> Option<(&'s Shape<'a>, &'s Shape<'a>)> {
     let parts = || shape.children.iter().filter(|child| child.class != Class::Token);
     match shape.kind {
+        "arguments" | "argument_list" | "array"
+            if shape.children.len() == 2 && shape.children.iter().all(Shape::is_string) =>
+        {
+            parts().next().zip(parts().nth(1))
+        }
         _ if shape.is_conditional() => {
             shape.child("condition").zip(shape.child("consequence")).or_else(|| parts().nth(1).zip(parts().next()))
         }
@@ -382,17 +422,37 @@ fn branch<'s, 'a>(shape: &'s Shape<'a>) -> Option<(&'s Shape<'a>, &'s Shape<'a>)
 }
 
 impl Answer {
+    fn telling_outputs(&self) -> impl Iterator<Item = &String> {
+        self.outputs.iter().filter(|output| !is_trivial(output))
+    }
+
+    /// A value that any test with this answer has.
+    pub fn surest_value(&self) -> Option<&str> {
+        let is_plain = |value: &&String| !value.contains(['"', '\'']);
+        let of_outputs = self.telling_outputs().filter(is_plain).max_by_key(|value| value.len());
+        of_outputs.or_else(|| self.inputs.iter().filter(is_plain).max_by_key(|value| value.len())).map(String::as_str)
+    }
+
+    /// Whether one row of a table of cases has this input and this answer.
+    pub fn is_in_row(&self, row: &str) -> bool {
+        let has = |value: &String| {
+            row.split(['"', ',', ':', '[', ']', '{', '}', '\t']).any(|cell| cell.trim().trim_end_matches(".0") == value)
+        };
+        !self.inputs.is_empty()
+            && self.telling_outputs().next().is_some()
+            && self.inputs.iter().chain(self.telling_outputs()).all(has)
+    }
     /// Whether these are the very input and answer of a test, in a construct that holds little else.
     pub fn is_taken_from(&self, test: &Unit, is_tested: &dyn Fn(&str) -> bool) -> bool {
         let all = || test.statements.iter().chain(test.marks.iter().copied());
         let literals: HashSet<_> = all().flat_map(Shape::literals).collect();
         let has = |value: &String| literals.contains(value.as_str());
+        // Some inputs may be values that the code derives from the test's.
+        let has_inputs =
+            self.inputs.iter().all(has) || (self.telling_outputs().next().is_some() && self.inputs.iter().any(has));
         let calls_it = !self.inputs.is_empty() || all().flat_map(Shape::names).any(|name| name == self.function);
         let covers_siblings = self.siblings.iter().all(|inputs| inputs.iter().any(|input| is_tested(input)));
-        calls_it
-            && covers_siblings
-            && self.inputs.iter().all(has)
-            && self.outputs.iter().filter(|output| !is_trivial(output)).all(has)
+        calls_it && covers_siblings && has_inputs && self.telling_outputs().all(has)
     }
 }
 

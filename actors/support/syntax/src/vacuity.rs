@@ -40,6 +40,12 @@ pub fn asserting(units: &[Unit]) -> Vec<String> {
 }
 
 pub fn judge(test: &Unit) -> Option<Vacuous> {
+    let always_skips = |mark: &&Shape| {
+        (mark.is_call() || mark.class == Class::Node) && mark.kind != "object" && mark.callee().last() == Some(&"skip")
+    };
+    if test.marks.iter().any(always_skips) {
+        return Some(Vacuous { why: "is always skipped".to_owned(), calls: Vec::new() });
+    }
     let expects_failure = test.marks.iter().any(|mark| {
         ["should_panic", "expected", "raises", "xfail"]
             .iter()
