@@ -127,3 +127,13 @@ fn the_whole_output_is_behind_the_receipt() {
     let page = repo.cli(&["receipt", &failed.text("/checks/0/receipt"), "--offset", "2"]).ok();
     assert!(page.text("/output").starts_with("2\n3\n") && page["next_offset"] == 8002);
 }
+
+#[test]
+#[ignore = "needs make"]
+fn a_make_target_that_is_skipped_as_up_to_date_has_not_passed() {
+    let repo = with_check("make test");
+    repo.fill("--- Makefile\ntest:\n\tfalse\n--- test/keep\n");
+    assert_eq!(repo.cli(&["check"])["checks"][0]["status"], "no_tests");
+    repo.sh("rm -r .gm");
+    assert_eq!(repo.cli(&["check"])["checks"][0]["status"], "fail");
+}

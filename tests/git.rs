@@ -152,7 +152,7 @@ fn a_users_file_that_only_looks_new_is_not_committed() {
 #[test]
 fn staged_edits_detached_commits_and_earlier_commits_are_not_lost() {
     let repo = shop();
-    repo.begin().sh("echo staged > README.md; git add README.md; git show HEAD:README.md > README.md");
+    repo.begin().fix().sh("echo staged > README.md; git add README.md; git show HEAD:README.md > README.md");
     repo.cli(&["git_stash"]).ok();
     repo.cli(&["git_stash", "--action", "pop"]).ok();
     assert_eq!(repo.git("show :README.md"), "staged");

@@ -39,9 +39,9 @@ pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
                 .map(|commit| format!("{:.10} {:.10} {}\n", commit.sha, commit.date, commit.subject))
                 .collect()
         }),
-        "git_finalize" => {
-            with(reply, |done: Finalized| format!("{}\nnext: gm {}", done.steps.join("\n"), done.next_dispatch))
-        }
+        "git_finalize" => with(reply, |done: Finalized| {
+            format!("{}\nnext: gm {}", done.steps.join("\n"), done.next_dispatch.replace("transition", "instruction"))
+        }),
         "ci-status" => with(reply, |ci: CiReport| format!("{}: {}", ci.run_status, ci.summary)),
         "ci-log" => with(reply, log),
         _ if reply["output"].is_string() => reply["output"].as_str().unwrap_or_default().to_owned(),

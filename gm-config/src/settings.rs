@@ -46,7 +46,7 @@ impl Settings {
         let user = Self::user()?;
         Ok(Self {
             workflow: own.workflow.or(user.workflow),
-            // The user's is a ceiling: a cloned project cannot make gm push.
+            // The user's is a ceiling, which no project can raise.
             finish: own.finish.into_iter().chain(user.finish).min(),
             checks: own.checks.or(user.checks),
             gates: own.gates,

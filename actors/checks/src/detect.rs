@@ -206,9 +206,13 @@ pub fn python_command(root: &Path, dir: &str) -> String {
 /// The command, and the recipe that it runs.
 fn make(place: &Place) -> Option<(String, String)> {
     let makefile = makefile(place.root);
-    ["test", "tests", "check"]
-        .into_iter()
-        .find_map(|target| Some((format!("make {target}"), recipe(&makefile, target)?)))
+    let (target, recipe) =
+        ["test", "tests", "check"].into_iter().find_map(|target| Some((target, recipe(&makefile, target)?)))?;
+    // Make skips a target that is also the name of a file or folder, unless it is declared phony.
+    let is_phony = makefile
+        .lines()
+        .any(|line| line.starts_with(".PHONY") && line.split([' ', ':', '\t']).any(|name| name == target));
+    Some((format!("make {}{target}", if place.has(target) && !is_phony { "-B " } else { "" }), recipe))
 }
 
 pub fn makefile(dir: &Path) -> String {

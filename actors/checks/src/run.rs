@@ -223,6 +223,9 @@ fn judge(exit: Exit, is_known_runner: bool, summary: &Summary, output: &str) -> 
         None if [126, 127].contains(&code) => CheckStatus::CouldNotStart,
         None if code != 0 && MISSING_TOOL.iter().any(|sign| output.contains(sign)) => CheckStatus::CouldNotStart,
         _ if code != 0 => CheckStatus::Fail,
+        None if output.starts_with("make") && output.lines().count() == 1 && output.contains("is up to date") => {
+            CheckStatus::NoTests
+        }
         None if is_known_runner => CheckStatus::NoSummary,
         _ if summary.cut_short && is_known_runner => CheckStatus::NoSummary,
         _ => CheckStatus::Pass,

@@ -178,7 +178,7 @@ fn no_edge(graph: &Graph, from: &str, to: &str) -> Error {
 fn denial(walk: &Walk, to: &str, verdict: &Verdict) -> Error {
     let names = text::some_of(verdict.blocking().map(|gate| &gate.name), 12);
     let hint = if verdict.blocking().all(|gate| gate.status == GateStatus::NeedsPerson) {
-        "Fix what is yours to fix and ask again. What remains needs a person: call `walk-block {reason}` and tell them."
+        "Fix what is yours to fix and ask again. What remains needs a person: call `walk-block {reason}`, and tell them that `gm waive` shows it."
     } else {
         "Fix each finding and ask again. The work is not done until this passes."
     };

@@ -150,11 +150,7 @@ fn render(report: &Report, markdown: bool) -> String {
     });
     section(
         "Gates",
-        (!gates.is_empty())
-            .then(|| format!("{open} of {} are open", gates.len()))
-            .into_iter()
-            .chain(blocking)
-            .collect(),
+        (!gates.is_empty()).then(|| format!("{open} of {} pass", gates.len())).into_iter().chain(blocking).collect(),
     );
     section("CI", vec![report.ci.clone()]);
     section(

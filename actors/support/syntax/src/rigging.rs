@@ -103,6 +103,12 @@ pub fn find(parsed: &Parsed, path: &str, is_new: &dyn Fn(u32) -> bool) -> Riggin
         || parsed.source.starts_with("#!")
         || parsed.source.contains(" main(")
         || parsed.source.contains("__main__");
+    let parameters: HashSet<_> = parsed
+        .root
+        .all_where(|shape| (shape.line..=shape.last_line).any(is_new) || shape.field == "parameters")
+        .filter(|shape| shape.field == "parameters")
+        .flat_map(Shape::names)
+        .collect();
     let bound = parsed.root.all().filter(|shape| {
         is_new(shape.line)
             && (shape.is_assignment() || shape.kind.contains("declarator") || shape.kind.starts_with("const_"))
@@ -110,7 +116,7 @@ pub fn find(parsed: &Parsed, path: &str, is_new: &dyn Fn(u32) -> bool) -> Riggin
     let constants = bound
         .filter_map(|shape| {
             Some((
-                shape.declared_name()?,
+                shape.declared_name().filter(|name| !parameters.contains(name))?,
                 shape.child("value").or(shape.child("right")).filter(|value| value.class == Class::Literal)?,
             ))
         })
@@ -381,7 +387,10 @@ impl<'a> Finder<'_, 'a> {
                 () if inputs.is_empty() => has_answer && child.is_conditional() && !function.is_empty(),
                 () => has_answer || (is_distinctive && (child.is_conditional() || !outputs.is_empty())),
             };
+            // Several of a test's inputs at once are telling, whatever is done about them.
+            let outputs = if child.is_conditional() && is_distinctive && !is_phrase { Vec::new() } else { outputs };
             if is_telling {
+                let siblings = if inputs.is_empty() { &Vec::new() } else { &siblings };
                 answers.push(Answer {
                     line: child.line,
                     function: function.to_owned(),

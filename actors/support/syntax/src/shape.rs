@@ -102,6 +102,15 @@ impl<'a> Builder<'a, '_> {
             loop {
                 match self.build(depth + 1) {
                     Some(child) if child.kind == "statement_list" => shape.children.extend(child.children),
+                    // The mark of a macro is no negation.
+                    Some(child)
+                        if child.text == "!"
+                            && shape.children.last().is_some_and(|name| {
+                                name.field == "macro"
+                                    || (kind == "token_tree"
+                                        && name.class == Class::Name
+                                        && name.text.as_bytes().as_ptr_range().end == child.text.as_ptr())
+                            }) => {}
                     // A string that stands alone is documentation.
                     Some(child) if child.kind == "string" && matches!(kind, "block" | "module" | "program") => {
                         self.comments.push((child.line, child.text))
