@@ -111,8 +111,8 @@ pub fn steps(script: &str) -> Vec<Vec<String>> {
 pub fn checker(step: &[String]) -> Option<&'static str> {
     let is_chore = step.iter().take(4).any(|word| {
         [
-            "install", "add", "grep", "sed", "awk", "echo", "printf", "cd", "mkdir", "cp", "rm", "mv", "cat", "export", "if", "[", "git",
-            "curl", "sync", "i",
+            "install", "add", "grep", "sed", "awk", "echo", "printf", "cd", "mkdir", "cp", "rm", "mv", "cat", "export",
+            "if", "[", "git", "curl", "sync", "i",
         ]
         .contains(&word.as_str())
     });

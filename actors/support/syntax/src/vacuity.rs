@@ -52,7 +52,8 @@ pub fn judge(test: &Unit) -> Option<Vacuous> {
             .any(|word| !mark.kind.contains("param") && mark.text.contains(word) && !mark.text.contains("parametrize"))
     });
     let comments_assert = ["Output:", "output:", "@ts-expect-error"].iter().any(|sign| test.whole.text.contains(sign));
-    let is_handed_over = test.whole.kind == "macro_invocation" || test.statements.iter().any(|statement| statement.class == Class::Name);
+    let is_handed_over =
+        test.whole.kind == "macro_invocation" || test.statements.iter().any(|statement| statement.class == Class::Name);
     if expects_failure
         || comments_assert
         || is_handed_over
