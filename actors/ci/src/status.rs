@@ -26,8 +26,11 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_WATCH: Duration = Duration::from_secs(2 * 3600);
 const SKIP_MARKS: [&str; 5] = ["[skip ci]", "[ci skip]", "[no ci]", "[skip actions]", "[actions skip]"];
 
+/// A workflow's path and its text.
+type WorkflowFile = (String, String);
+
 impl State {
-    pub(crate) fn workflows(&self, commit: Oid) -> Result<(Vec<(String, String)>, Option<Provider>)> {
+    pub(crate) fn workflows(&self, commit: Oid) -> Result<(Vec<WorkflowFile>, Option<Provider>)> {
         let files = self.git.files(Some(commit))?;
         let found = files
             .iter()

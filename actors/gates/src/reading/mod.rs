@@ -148,7 +148,8 @@ pub fn read(path: &str, before: &str, after: &str) -> Reading {
     let mut reading = read_secrets(path, before, after);
     let (is_source, is_test_file) = (paths::is_source(path), paths::is_test_side(path));
     let is_generated = after.lines().take(5).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"));
-    if !(is_source && !is_generated || is_test_file && !paths::is_test_data(path)) {
+    let is_written_code = is_source && !is_generated || is_test_file && !paths::is_test_data(path);
+    if !is_written_code {
         return reading;
     }
     let (old_lines, new_lines): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());

@@ -154,8 +154,7 @@ impl<'a> Finder<'_, 'a> {
         if shape.is_function() {
             self.whole_function(shape, name);
         }
-        if !(is_passed_on && ["dictionary", "object", "literal_value"].contains(&shape.kind)) && !self.is_demonstration
-        {
+        if !(self.is_demonstration || is_passed_on && ["dictionary", "object", "literal_value"].contains(&shape.kind)) {
             self.branches(shape, name);
         }
         let inner = if shape.is_function() { Some(shape) } else { function };
