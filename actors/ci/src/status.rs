@@ -43,7 +43,7 @@ impl State {
         Ok((found, guess))
     }
 
-    fn triggers(&self, request: &AskForge, workflows: &[(String, String)]) -> Result<Vec<(String, Trigger)>> {
+    fn triggers(&self, request: &AskForge, workflows: &[WorkflowFile]) -> Result<Vec<(String, Trigger)>> {
         let (pushed_to, own) = (self.git.remote_branches_with(request.commit)?, self.git.head()?.branch);
         let branch = own
             .clone()
@@ -56,7 +56,7 @@ impl State {
         let push =
             Push { branch: &branch, default_branch: &self.git.default_branch()?, changed, last_changed: &last_changed };
         let message = self.git.describe(request.commit)?.0.to_lowercase();
-        let trigger = |(path, source): &(String, String)| match if path.starts_with(".github") {
+        let trigger = |(path, source): &WorkflowFile| match if path.starts_with(".github") {
             triggers::github(source, &push)
         } else {
             triggers::gitlab(source, &push)

@@ -156,8 +156,10 @@ pub fn read(path: &str, before: &str, after: &str) -> Reading {
     let hunks = lines::hunks(before, after);
     let taken_out: HashSet<_> =
         hunks.iter().flat_map(|hunk| &old_lines[widen(&hunk.before)]).map(|line| line.trim()).collect();
-    let has_sign =
-        |line: &&&str| placeholder::SIGNS.iter().any(|sign| format!("{}\n", line.to_lowercase()).contains(sign));
+    let has_sign = |line: &&&str| {
+        let lowered = line.to_lowercase() + "\n";
+        placeholder::SIGNS.iter().any(|sign| lowered.contains(sign))
+    };
     reading.taken_out.extend(taken_out.iter().filter(has_sign).map(|line| (*line).to_owned()));
     let mut is_new = vec![false; new_lines.len() + 2];
     hunks.iter().flat_map(|hunk| widen(&hunk.after)).for_each(|at| is_new[at + 1] = true);
