@@ -1,6 +1,6 @@
 fn main() {
     // Cargo sees edits to embedded files, but not files added to these folders.
-    for folder in ["prose", "workflows", "skills"] {
+    for folder in ["prose", "gates", "residual", "workflows", "skills"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -12,12 +12,6 @@ fn needing_a_person() -> Repo {
     repo
 }
 
-/// Runs gm on a terminal, types `answer`, and returns what was on the screen.
-fn at_a_terminal(repo: &Repo, arguments: &str, answer: &str) -> String {
-    repo.with_env("GM", &repo.binary)
-        .sh(&format!("echo {answer} | script -qec '\"$GM\" {arguments}' /dev/null || true"))
-}
-
 #[test]
 fn an_agent_cannot_waive_or_start_afresh() {
     let repo = needing_a_person().with_env("CLAUDECODE", "1");

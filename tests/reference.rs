@@ -61,8 +61,30 @@ fn the_verbs_page() {
 fn the_predicates_page() {
     let mut page =
         "# Predicates\n\nGenerated from the gates' source. A graph may name any of these on any edge.\n".to_owned();
-    for gate in &gm_gates::PROOF_GATES {
-        write!(page, "\n## {}\n\n{}\n\nRemedy: {}\n", gate.name, gate.rationale, gate.remedy).unwrap();
+    let groups = [
+        ("Proof gates, which also guard the end of every walk", &gm_gates::PROOF_GATES[..]),
+        ("Gates that apply only where a graph names them", &gm_gates::OPTIONAL_GATES),
+    ];
+    for (title, gates) in groups {
+        write!(page, "\n## {title}\n").unwrap();
+        for gate in gates {
+            write!(page, "\n### {}\n\n{}\n\nRemedy: {}\n", gate.name, gate.rationale, gate.remedy).unwrap();
+        }
     }
     assert_current("gm-config/fsm/predicates.md", &page);
+}
+
+#[test]
+fn the_schemas_and_the_default_settings() {
+    let schemas = [("gm.config", &gm_config::settings::SCHEMA), ("fsm/graph", &gm_config::graph::SCHEMA)];
+    for (name, schema) in schemas {
+        let mut schema = (**schema).clone();
+        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+        assert_current(&format!("gm-config/{name}.schema.json"), &format!("{schema:#}\n"));
+    }
+    let mut defaults = serde_json::json!(gm_config::settings::Settings::default());
+    let unset = ["finish", "checks", "gates", "ci", "push_branches", "require_walk"];
+    defaults.as_object_mut().unwrap().retain(|key, _| !unset.contains(&key.as_str()));
+    (defaults["workflow"], defaults["$schema"]) = ("auto".into(), "./gm.config.schema.json".into());
+    assert_current("gm-config/gm.config.json", &format!("{defaults:#}\n"));
 }

@@ -101,3 +101,35 @@ impl Agent for Repo {
         std::fs::read_to_string(self.beside("runs")).unwrap_or_default().lines().count()
     }
 }
+
+/// Runs gm on a terminal, types `answer`, and returns what was on the screen.
+pub fn at_a_terminal(repo: &Repo, arguments: &str, answer: &str) -> String {
+    repo.with_env("GM", &repo.binary)
+        .sh(&format!("echo {answer} | script -qec '\"$GM\" {arguments}' /dev/null || true"))
+}
+
+/// Gives the project a graph whose move from BUILD to CHECKED has `gates`: names, or whole declarations.
+pub fn guarded_by(repo: Repo, gates: Value, policy: Value) -> Repo {
+    let all = gates.as_array().unwrap();
+    let names: Vec<_> = all.iter().map(|gate| gate.get("name").unwrap_or(gate)).collect();
+    let graph = json!({
+        "states": [{"key": "PLAN"}, {"key": "BUILD"}, {"key": "CHECKED"}, {"key": "COMPLETE"}],
+        "edges": [
+            {"from": "PLAN", "to": "BUILD"}, {"from": "BUILD", "to": "CHECKED", "gates": names},
+            {"from": "CHECKED", "to": "BUILD"}, {"from": "CHECKED", "to": "COMPLETE"},
+        ],
+        "gates": all.iter().filter(|gate| gate.is_object()).collect::<Vec<_>>(),
+        "policy": policy,
+    });
+    repo.write(GRAPH, &graph.to_string()).commit();
+    repo
+}
+
+pub const GRAPH: &str = ".gm/instructions/fsm/graph.json";
+
+/// Asks for the guarded move, and comes back if it is allowed.
+pub fn guarded_move(repo: &Repo) -> Reply {
+    let reply = repo.cli(&["transition", "CHECKED"]);
+    repo.cli(&["transition", "BUILD"]).ok();
+    reply
+}

@@ -153,7 +153,7 @@ fn read_body(argument: &str) -> Result<String> {
     disk::text(&bytes, "the body")
 }
 
-fn parse_body(verb: &Verb, source: &str) -> Result<Map<String, Value>> {
+pub fn parse_body(verb: &Verb, source: &str) -> Result<Map<String, Value>> {
     // A shell script may start with a brace or a bracket too, but is followed by a space and no quote.
     let start = source.trim_start();
     let is_script = verb.text_field().as_deref() == Some("code")

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use gm_messages::Result;
+use gm_config::source;
+use gm_messages::{Result, config::FollowSources};
 use gm_supervisor::{Caller, Supervisor};
 
 use crate::{
     demo, hook, hosts, init,
     output::{Output, Reply},
-    person, verify,
+    person, spool, verify,
 };
 
 #[derive(clap::Subcommand)]
@@ -39,6 +40,14 @@ pub enum Command {
     },
     /// For a person at a terminal: end the walk, so that the next starts afresh
     Abort,
+    /// For a person at a terminal: let gm fetch and use the configuration repository that this project names
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Serve verbs as files in .gm/exec-spool/, for agents without MCP, until stopped
+    Spool,
     /// Answer a host's hook; hosts start this
     Hook {
         event: hook::Event,
@@ -51,7 +60,15 @@ pub enum Command {
 impl Command {
     pub async fn run(self, supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -> Result<Reply> {
         match self {
-            Self::Mcp => gm_mcp::serve(supervisor.clone(), caller).await.map(|()| Reply::silent()),
+            Self::Mcp => {
+                follow_sources(supervisor.clone(), caller.clone());
+                gm_mcp::serve(supervisor.clone(), caller).await.map(|()| Reply::silent())
+            }
+            Self::Spool => {
+                follow_sources(supervisor.clone(), caller.clone());
+                spool::run(supervisor, caller, output).await.map(|()| Reply::silent())
+            }
+            Self::Trust { revoke } => person::trust(supervisor, &caller, revoke).await,
             Self::Verify(options) => verify::run(options, supervisor, &caller).await,
             Self::Waive { gate, reason } => person::waive(supervisor, &caller, gate, reason).await,
             Self::Abort => person::abort(supervisor, &caller).await,
@@ -64,5 +81,14 @@ impl Command {
             Self::Register(register) => hosts::register(&register, || supervisor.project(&caller)),
             Self::Unregister(target) => hosts::unregister(&target, || supervisor.project(&caller)),
         }
+    }
+}
+
+/// No verb waits for a sync, so a server starts one before the first walk can pin old rules. Opening the project
+/// costs memory, and is left for later where nothing names a source.
+fn follow_sources(supervisor: Arc<Supervisor>, caller: Caller) {
+    let own = caller.directory().ancestors().any(|dir| dir.join(".gm").join(source::FILE).exists());
+    if own || gm_storage::project::home().is_some_and(|home| home.join(source::FILE).exists()) {
+        tokio::spawn(async move { supervisor.ask(FollowSources { starts_walk: false }, &caller).await });
     }
 }

@@ -9,6 +9,7 @@ mod init;
 mod output;
 mod person;
 mod render;
+mod spool;
 mod verify;
 
 use std::{process::ExitCode, sync::Arc};
@@ -44,7 +45,8 @@ fn main() -> ExitCode {
         Err(cause) => return output.finish(Err(gm_messages::Error::io("start", &cause))),
     };
     let is_server = matches!(request, Request::Command(Command::Mcp));
-    let supervisor = Arc::new(Supervisor::new(if is_server { Lifetime::Server } else { Lifetime::OneShot }));
+    let stays = is_server || matches!(request, Request::Command(Command::Spool));
+    let supervisor = Arc::new(Supervisor::new(if stays { Lifetime::Server } else { Lifetime::OneShot }));
     let session = if is_server {
         hook::server_session_prefix(std::os::unix::process::parent_id()) + &gm_storage::random_suffix()
     } else {

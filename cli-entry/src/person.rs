@@ -1,4 +1,4 @@
-//! `gm waive` and `gm abort`, which are for a person at a terminal. Agents can have terminals too, so each also
+//! `gm waive`, `gm trust` and `gm abort`, which are for a person at a terminal. Agents can have terminals too, so each also
 //! refuses wherever a host has left its mark.
 
 use std::{
@@ -8,6 +8,7 @@ use std::{
 
 use gm_messages::{
     Code, Error, Result,
+    config::{ConfigSyncNow, Tier},
     person::{Discard, Questions, Waive},
     text,
 };
@@ -101,6 +102,37 @@ pub async fn waive(supervisor: &Supervisor, caller: &Caller, gate: Option<String
     Ok(Reply {
         text: format!("Accepted {}. The agent can now ask for COMPLETE again.", text::count(ids.len(), "finding")),
         value: json!({ "waived": ids }),
+    })
+}
+
+pub async fn trust(supervisor: &Supervisor, caller: &Caller, revoke: bool) -> Result<Reply> {
+    let mut terminal = Terminal::open("trust")?;
+    let project = supervisor.project(caller)?;
+    let tiers = gm_config::Tiers::of(&project);
+    let Some(source) = tiers.sources.iter().find(|source| source.tier == Tier::ProjectSource) else {
+        let hint = "A project names one in .gm/config.source.json. The one in your own home needs no trust.";
+        let none = || Error::new(Code::NotFound, "this project names no configuration repository", hint);
+        return Err(tiers.passed_over().into_iter().next().map_or_else(none, Error::from));
+    };
+    let (name, address) = (source.name(), &source.address);
+    let reply = |text: String| Ok(Reply { text, value: json!(source.status()) });
+    if revoke {
+        source.is_trusted().then(|| source.distrust()).transpose()?;
+        return reply(format!("{name} is not trusted now. Open walks keep the rules that they started with."));
+    }
+    let question = format!(
+        "This project takes its configuration from {name} (reference {}, folder /{}).\nWhoever can push there can then instruct \
+         your agents, and run code as you through hooks and checks. Trust it? Answer yes or no: ",
+        address.reference.as_deref().unwrap_or("HEAD"),
+        address.path
+    );
+    if !["yes", "y"].contains(&terminal.ask(&question)?.as_str()) {
+        return Err(declined());
+    }
+    source.trust()?;
+    reply(match supervisor.ask(ConfigSyncNow {}, caller).await {
+        Ok(_) => format!("{name} is trusted, and fetched."),
+        Err(error) => format!("{name} is trusted. {}", error.message),
     })
 }
 

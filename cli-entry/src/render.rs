@@ -3,25 +3,54 @@
 use gm_messages::{
     check::{Checked, ReceiptPage},
     ci::{CiReport, LogLines},
+    config::{Resolution, Setting, SourceStatus, Synced, Validated, Vendored},
     exec::Executed,
     files::FileText,
     gate::{GateReport, GatesReply},
     git::{Commits, Finalized, Patch},
     plan::{Item, Listing, Resolved},
     registry::Verb,
+    statement::Audited,
     text,
-    walk::{Guidance, Status},
+    walk::{Guidance, Next, REMINDER, Status},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Empty when `json` is set, since it would not be shown.
 pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
+    if json {
+        return String::new();
+    }
+    // On stderr, since what a verb prints may be a file's text on its way into a pipe.
+    reply[REMINDER].as_str().inspect(|reminder| eprintln!("note: {}", crate::output::printable(reminder)));
+    body(verb, reply)
+}
+
+fn body(verb: &Verb, reply: &Value) -> String {
     fn with<T: DeserializeOwned>(reply: &Value, render: fn(T) -> String) -> String {
         T::deserialize(reply).map_or_else(|_| fields(reply), render)
     }
     match verb.name {
-        _ if json => String::new(),
+        "config-resolve" => with(reply, resolution),
+        "config-sync-now" => with(reply, |synced: Synced| sources(&synced.sources)),
+        "fsm-validate" => with(reply, |report: Validated| {
+            let warnings: String = report.warnings.iter().map(|warning| format!("note: {warning}\n")).collect();
+            format!(
+                "pass {}\n{warnings}",
+                text::some_of(report.checked.iter().map(String::as_str).chain(["the defaults"]), 20)
+            )
+        }),
+        "fsm-vendor" => with(reply, vendored),
+        "claim-audit" => with(reply, |audit: Audited| {
+            format!(
+                "{} in {}, {} stale\n{}",
+                text::count(audit.claims_found, "claim"),
+                text::count(audit.scanned_lines, "line"),
+                audit.stale,
+                lines(&audit.findings)
+            )
+        }),
         "instruction" | "transition" => with(reply, guidance),
         "phase-status" | "walk-block" | "walk-abort" => with(reply, status),
         "gates" => with(reply, gates),
@@ -53,9 +82,49 @@ fn fields(reply: &Value) -> String {
     let field = |(name, value): (&String, &Value)| {
         format!("{name}: {}\n", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
-    let says_something =
-        |(_, value): &(&String, &Value)| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    let says_something = |(name, value): &(&String, &Value)| {
+        *name != REMINDER && !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty())
+    };
     reply.as_object().into_iter().flatten().filter(says_something).map(field).collect()
+}
+
+fn sources(sources: &[SourceStatus]) -> String {
+    let line = |source: &SourceStatus| {
+        format!("{}: {} at {:.10}\n", source.tier, source.repo, source.commit.as_deref().unwrap_or("nothing"))
+    };
+    if sources.is_empty() {
+        "No configuration repository is named.\n".to_owned()
+    } else {
+        sources.iter().map(line).collect()
+    }
+}
+
+fn resolution(reply: Resolution) -> String {
+    let from = |setting: &Setting| format!("{} {}", setting.tier, setting.file).trim().to_owned();
+    let value = |it: &Setting| format!("{} = {}  ({})\n", it.key, text::clip(&it.value.to_string(), 100), from(it));
+    let mut out: String = reply.values.iter().map(value).collect();
+    out.extend(reply.prose.iter().map(|it| format!("text {}  ({})\n", it.key, from(it))));
+    for group in reply.no_effect.chunk_by(|one, next| one.file == next.file) {
+        out += &format!(
+            "no effect, in {}: {}\n",
+            group[0].file,
+            text::some_of(group.iter().map(|it| &it.key), usize::MAX)
+        );
+    }
+    out + &sources(&reply.sources) + &notes(&reply.notices)
+}
+
+fn vendored(reply: Vendored) -> String {
+    let list = |label: &str, paths: &[String]| {
+        if paths.is_empty() { String::new() } else { format!("note: {label}: {}\n", text::some_of(paths, 8)) }
+    };
+    format!(
+        "Wrote {} of `{}` to .gm/instructions/. Its graph now governs every walk here; delete the files that you do not edit, and commit the rest.\n{}{}",
+        text::count(reply.written.len(), "file"),
+        reply.workflow,
+        list("left as they are, without --force", &reply.kept),
+        list("these hide the configuration repository's", &reply.shadows_config_repo)
+    )
 }
 
 fn more(next_offset: Option<usize>) -> String {
@@ -99,11 +168,21 @@ fn notes(notices: &[String]) -> String {
 fn guidance(guidance: Guidance) -> String {
     let task = guidance.task.map(|task| format!(": {task}")).unwrap_or_default();
     let mut out = guidance.phase.map(|phase| format!("{phase}{task}\n")).unwrap_or_default();
-    out += &format!("{}{}\n", gate_lines(&guidance.gates), guidance.instruction);
+    let instruction = if guidance.instruction_unchanged {
+        "As before; `gm instruction` repeats the text."
+    } else {
+        &guidance.instruction
+    };
+    out += &format!("{}{instruction}\n", gate_lines(&guidance.gates));
     out.extend(guidance.ready.iter().map(|row| format!("ready: {row}\n")));
     out += &notes(&guidance.notices);
     let label = |label: &Option<String>| label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-    out.extend(guidance.next.iter().map(|next| format!("next: gm transition {}{}\n", next.to, label(&next.label))));
+    let word = |next: &Next| {
+        next.kind.as_deref().map_or("next", |kind| if kind == "backreference" { "back" } else { kind }).to_owned()
+    };
+    out.extend(
+        guidance.next.iter().map(|next| format!("{}: gm transition {}{}\n", word(next), next.to, label(&next.label))),
+    );
     out
 }
 

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use gm_messages::{Result, check::CheckSpec, ci::CiAddress, graph::Graph, rules::Rules};
-use gm_storage::{Project, disk};
+use gm_messages::{Result, check::CheckSpec, ci::CiAddress, rules::Rules};
 
 use crate::{
-    graph, json,
+    Tiers, auto,
     settings::{CiSettings, Settings},
+    workflow::Workflow,
 };
-
-const GRAPH_FILE: &str = ".gm/instructions/fsm/graph.json";
 
 /// Variables through which a caller could narrow or rig a test run without touching a file.
 pub const RUNNER_VARIABLES: [&str; 10] = [
@@ -41,36 +39,53 @@ pub fn ci_address(settings: &CiSettings, remote_url: Option<String>) -> CiAddres
     }
 }
 
-/// Returns the rules, and what the caller should know about how they were chosen.
-pub fn choose(
-    project: &Project,
-    settings: Settings,
-    remote_url: Option<String>,
-    asked: Option<&str>,
-    detect: impl FnOnce() -> Result<Vec<CheckSpec>>,
-) -> Result<(Rules, Vec<String>)> {
-    let asked = asked.map(|name| name.trim().to_lowercase()).filter(|name| name != "auto");
-    let (workflow, graph) = workflow(project, settings.workflow.as_deref(), asked.as_deref())?;
-    let overruled = asked.filter(|asked| *asked != workflow);
-    let notices =
-        overruled.map(|asked| format!("This project sets its workflow, so the walk uses `{workflow}`, not `{asked}`."));
-    let rules = Rules {
-        workflow,
-        graph,
-        finish: settings.finish.unwrap_or_default(),
-        ci: ci_address(&settings.ci, remote_url),
-        push_branches: settings.push_branches,
-        checks: settings.checks.map_or_else(detect, Ok)?,
-        gates_off: settings.gates.into_iter().filter(|(_, on)| !on).map(|(name, _)| name).collect(),
-        runner_env: runner_env(),
-    };
-    Ok((rules, notices.into_iter().collect()))
+/// What a walk is started on.
+pub struct Task<'a> {
+    pub prompt: &'a str,
+    pub rows: usize,
+    /// The workflow that the caller asked for.
+    pub workflow: Option<&'a str>,
 }
 
-fn workflow(project: &Project, configured: Option<&str>, asked: Option<&str>) -> Result<(String, Graph)> {
-    if let Some(source) = disk::read_text(&project.resolve(GRAPH_FILE)?, json::LARGEST)? {
-        return Ok(("project".to_owned(), graph::parse(GRAPH_FILE, &source)?));
+impl Tiers<'_> {
+    /// The workflow, and what the caller should know about how it was chosen.
+    pub fn workflow_for(&self, task: &Task) -> Result<(Workflow, Option<String>)> {
+        let asked =
+            task.workflow.map(|name| name.trim().to_lowercase()).filter(|name| name != "auto" && !name.is_empty());
+        match (self.configured_workflow()?, asked) {
+            (Some(set), asked) => {
+                let overruled = asked.filter(|asked| *asked != set.name);
+                let notice = overruled.map(|asked| {
+                    format!("The configuration sets the workflow, so the walk uses `{}`, not `{asked}`.", set.name)
+                });
+                Ok((set, notice))
+            }
+            (None, Some(asked)) => Ok((self.workflow_named(&asked)?, None)),
+            (None, None) => {
+                let (name, reason) = auto::choose(task.prompt, task.rows);
+                Ok((self.workflow_named(name)?, Some(format!("`auto` chose `{name}`, as {reason}."))))
+            }
+        }
     }
-    let name = configured.filter(|name| *name != "auto").or(asked).unwrap_or("quick");
-    Ok((name.to_owned(), graph::builtin(name)?))
+
+    pub fn rules(
+        &self,
+        settings: Settings,
+        workflow: Workflow,
+        remote_url: Option<String>,
+        detect: impl FnOnce() -> Result<Vec<CheckSpec>>,
+    ) -> Result<Rules> {
+        Ok(Rules {
+            workflow: workflow.name,
+            hooks: self.hooks(&workflow.graph),
+            graph: workflow.graph,
+            finish: settings.finish.unwrap_or_default(),
+            ci: ci_address(&settings.ci, remote_url),
+            push_branches: settings.push_branches,
+            checks: settings.checks.map_or_else(detect, Ok)?,
+            gates_off: settings.gates.into_iter().filter(|(_, on)| !on).map(|(name, _)| name).collect(),
+            claims: settings.claim_audit,
+            runner_env: runner_env(),
+        })
+    }
 }

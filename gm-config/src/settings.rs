@@ -1,96 +1,158 @@
-//! `gm.config.json`: the project's values over the user's.
+//! What `gm.config.json` may say, in any tier. The doc comments become its JSON schema.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::LazyLock,
+};
 
-use gm_messages::{Result, check::CheckSpec, rules::Finish, text, tree::CONFIG_FILE};
-use gm_storage::{Project, disk, project};
-use serde::Deserialize;
+use gm_messages::{
+    Millis, Result,
+    check::CheckSpec,
+    config::Fault,
+    registry,
+    rules::{ClaimSettings, Finish},
+};
+use gm_storage::Project;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json;
+use crate::{Tiers, document::Document};
 
-#[derive(Default, Deserialize)]
+pub static SCHEMA: LazyLock<Value> = LazyLock::new(registry::schema::<Settings>);
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
+    /// `auto` by default; else the workflow that every walk uses.
     pub workflow: Option<String>,
+    /// Where a walk's changes must be at the end; `commit` by default.
     pub finish: Option<Finish>,
-    /// Detected from manifests if `None`.
+    /// Detected from manifests if left out.
     pub checks: Option<Vec<CheckSpec>>,
-    /// A proof gate set to `false` is off.
+    /// A gate set to `false` is off.
     pub gates: BTreeMap<String, bool>,
     pub ci: CiSettings,
+    /// Default branches that `git_finalize` may push to.
     pub push_branches: Vec<String>,
     /// Sends a session that changed files without a walk to start one.
     pub require_walk: Option<bool>,
+    #[serde(flatten)]
+    pub layout: Layout,
+    pub sync: SyncSettings,
+    pub instruction_payload: Payload,
+    pub claim_audit: ClaimSettings,
+    pub discipline_note: NoteSettings,
+    pub cache: CacheSettings,
 }
 
-#[derive(Default, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CiSettings {
+    /// Found from the remote if left out.
     pub provider: Option<gm_messages::ci::Provider>,
+    /// As `owner/name`.
     pub repo: Option<String>,
 }
 
-const KEYS: [&str; 7] = ["workflow", "finish", "checks", "gates", "ci", "push_branches", "require_walk"];
-const CHECK_KEYS: [&str; 5] = ["name", "run", "dir", "inputs", "timeout_ms"];
+/// Declares a section with each default beside its field.
+macro_rules! sections {
+    ($($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty = $default:expr,)* })*) => {$(
+        $(#[$about])*
+        #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+        #[serde(default)]
+        pub struct $name { $($(#[$doc])* pub $field: $type,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+    )*};
+}
+
+sections! {
+    Layout {
+        instructions: ProseLayout = ProseLayout::default(),
+        fsm: GraphLayout = GraphLayout::default(),
+        messages: MessageLayout = MessageLayout::default(),
+    }
+    /// Where a configuration repository keeps the text of states.
+    ProseLayout {
+        dir: String = "prose".into(),
+    }
+    /// Where a configuration repository keeps its graph and hooks.
+    GraphLayout {
+        graph: String = "fsm/graph.json".into(),
+        hooks_dir: String = "hooks".into(),
+    }
+    /// Where a configuration repository keeps the text of gates and of `residual-scan`.
+    MessageLayout {
+        gates_dir: String = "gates".into(),
+        residual_dir: String = "residual".into(),
+    }
+    SyncSettings {
+        /// The least time between two probes of a configuration repository.
+        debounce_ms: Millis = 15_000,
+        /// Fetch no history.
+        shallow: bool = true,
+    }
+    Payload {
+        /// How many ready rows an instruction lists.
+        ready_wave_limit: usize = 3,
+        /// How much of the task an instruction repeats.
+        prompt_excerpt_chars: usize = 400,
+        /// After this many verbs in one state, a reply repeats the rules. 0 is never.
+        reinject_after_verbs: usize = 25,
+    }
+    NoteSettings {
+        /// The longest note on a row, in characters.
+        max_text_len: usize = 65_536,
+    }
+    /// The caches of parsed rows and of the gates' readings.
+    CacheSettings {
+        enabled: bool = true,
+        /// A larger one is not kept.
+        max_bytes_per_namespace: usize = 32 << 20,
+    }
+}
 
 impl Settings {
     pub fn load(project: &Project) -> Result<Self> {
-        let own = disk::read_text(&project.resolve(CONFIG_FILE)?, json::LARGEST)?;
-        Self::over_user(own.as_deref())
+        Tiers::of(project).settings()
     }
 
-    /// The settings of a project whose config file holds `source`.
-    pub fn over_user(source: Option<&str>) -> Result<Self> {
-        let own = source.map_or(Ok(Self::default()), |source| Self::parse(CONFIG_FILE, source))?;
-        let user = Self::user()?;
-        Ok(Self {
-            workflow: own.workflow.or(user.workflow),
-            // The user's is a ceiling, which no project can raise.
-            finish: own.finish.into_iter().chain(user.finish).min(),
-            checks: own.checks.or(user.checks),
-            gates: own.gates,
-            ci: own.ci,
-            push_branches: [own.push_branches, user.push_branches].concat(),
-            require_walk: own.require_walk.or(user.require_walk),
-        })
-    }
-
-    pub fn user() -> Result<Self> {
-        let Some(path) = project::home().map(|home| home.join("gm.config.json")) else { return Ok(Self::default()) };
-        let source = disk::read_text(&path, json::LARGEST)?;
-        source.map_or(Ok(Self::default()), |source| Self::parse(&path.to_string_lossy(), &source))
-    }
-
+    /// What one file says by itself.
     pub fn parse(file: &str, source: &str) -> Result<Self> {
-        let mut value = json::parse(file, source)?;
-        if value.is_null() {
-            return Ok(Self::default());
-        }
-        // Other keys may be the original gm's, and are left alone.
-        respell(file, &mut value, &KEYS, 0.93)?;
-        for check in value.get_mut("checks").and_then(Value::as_array_mut).into_iter().flatten() {
-            respell(file, check, &CHECK_KEYS, 0.0)?;
-        }
-        for key in ["workflow", "finish"] {
-            if let Some(Value::String(word)) = value.get_mut(key) {
-                *word = word.trim().to_lowercase();
-            }
-        }
-        let settings: Self = json::decode(file, &value)?;
-        let mut names = HashSet::new();
-        for check in settings.checks.iter().flatten() {
-            let fault = |fault: &str| json::invalid(file, format_args!("the check `{}` {fault}", check.name));
-            if check.run.trim().is_empty() {
-                return Err(fault("has an empty `run`"));
-            }
-            if !names.insert(&check.name) {
-                return Err(fault("is named twice"));
-            }
-            input_globs(check).map_err(|cause| fault(&format!("has a bad `inputs` pattern: {cause}")))?;
-        }
-        Ok(settings)
+        Ok(read(file, source)?.1)
     }
+
+    /// The most that one cache may hold.
+    pub fn cache_budget(project: &Project) -> usize {
+        let cache = Self::load(project).unwrap_or_default().cache;
+        if cache.enabled { cache.max_bytes_per_namespace } else { 0 }
+    }
+}
+
+pub(crate) fn read(file: &str, source: &str) -> Result<(Document, Settings), Fault> {
+    let mut document = Document::parse(file, source, &SCHEMA)?;
+    if let Some(Value::String(name)) = document.value.get_mut("workflow") {
+        *name = name.trim().to_lowercase();
+    }
+    let settings: Settings = document.decode()?;
+    let mut names = HashSet::new();
+    for (place, check) in settings.checks.iter().flatten().enumerate() {
+        let fault = |fault: &str| {
+            document.fault(&format!("checks.{place}"), format_args!("the check `{}` {fault}", check.name))
+        };
+        if check.run.trim().is_empty() {
+            return Err(fault("has an empty `run`"));
+        }
+        if !names.insert(&check.name) {
+            return Err(fault("is named twice"));
+        }
+        input_globs(check).map_err(|cause| fault(&format!("has a bad `inputs` pattern: {cause}")))?;
+    }
+    Ok((document, settings))
 }
 
 /// Matches the inputs of a check that names some. A folder stands for everything in it.
@@ -101,20 +163,4 @@ pub fn input_globs(check: &CheckSpec) -> Result<globset::GlobSet, globset::Error
         globs.add(globset::Glob::new(pattern)?).add(globset::Glob::new(&format!("{pattern}/**"))?);
     }
     globs.build()
-}
-
-/// Accepts `known` keys in any letter case, and refuses other keys that are at least `likeness` like one: a
-/// misspelt setting that was passed over would silently change the rules.
-fn respell(file: &str, value: &mut Value, known: &[&str], likeness: f64) -> Result<()> {
-    let Some(object) = value.as_object_mut() else { return Ok(()) };
-    let letters = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
-    for (key, value) in std::mem::take(object).into_iter().filter(|(key, _)| !key.starts_with(['_', '$'])) {
-        let proper = known.iter().find(|known| letters(known) == letters(&key));
-        if proper.is_none() && known.iter().any(|known| strsim::jaro_winkler(known, &key) >= likeness) {
-            let near = text::suggest(&text::nearest(&key, known.iter().copied()));
-            return Err(json::invalid(file, format_args!("unknown key `{key}`. {near}Known: {}", known.join(", "))));
-        }
-        object.insert(proper.map_or(key, |proper| (*proper).to_owned()), value);
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The text that a script's run is reported as: verdict first.
 
-use gm_messages::{Code, Error, Result, error::envelope, gate::GateStatus, text};
+use gm_messages::{Code, Error, Result, error::envelope, gate::GateStatus, text, walk::REMINDER};
 use serde_json::Value;
 
 /// The most that is kept of a script's log, and of its replies.
@@ -18,6 +18,8 @@ pub struct Transcript {
     succeeded: Vec<String>,
     /// The first refusal that the script never waited for.
     missed: Option<Error>,
+    /// How the last instruction or reminder began. A script may keep it from the agent.
+    briefed: Option<String>,
     trouble: Option<Trouble>,
 }
 
@@ -58,6 +60,10 @@ impl Transcript {
     pub fn answered(&mut self, verb: &str, reply: &Result<Value>, json: &str) {
         add_line(&mut self.replies, json);
         self.succeeded.extend(reply.is_ok().then(|| verb.to_owned()));
+        if let Some(told) = reply.iter().flat_map(|it| [&it["instruction"], &it[REMINDER]]).find_map(Value::as_str) {
+            // Only so much of it is the same in JSON and as plain text.
+            self.briefed = told.split(['"', '\\', '\n', '\t']).next().map(str::to_owned);
+        }
         let only_a_person_helps = |error: &Error| {
             error
                 .gates()
@@ -76,6 +82,10 @@ impl Transcript {
     pub fn unawaited(&mut self, verb: &str, reply: Result<Value>) {
         self.answered(verb, &reply, &envelope(&reply).to_string());
         self.missed = self.missed.take().or(reply.err());
+    }
+
+    pub fn briefed(&self) -> Option<String> {
+        self.briefed.clone()
     }
 
     /// A script that returns nothing, and logs nothing, is answered with its verbs' replies.

@@ -102,7 +102,12 @@ impl Engine {
             host.drain(&inbox);
             outcome
         });
-        host.transcript.take().report(host.stopped.take().map_or(outcome, Err))
+        let briefed = host.transcript.borrow().briefed();
+        let report = host.transcript.take().report(host.stopped.take().map_or(outcome, Err));
+        if briefed.is_some_and(|words| !report.text.contains(&words)) {
+            host.supervisor.forget_briefing(&host.caller);
+        }
+        report
     }
 }
 

@@ -21,6 +21,9 @@ pub struct CheckSpec {
     /// 600000 by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<Millis>,
+    /// It drives the app in a browser, as the two browser gates ask.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub browser: bool,
     /// Found from a manifest rather than configured.
     #[serde(default, skip_serializing_if = "is_false")]
     #[schemars(skip)]
@@ -265,12 +268,25 @@ pub struct Rehearse {
     pub effort: Effort,
 }
 
+/// Runs a gate's JavaScript or command. A failure is in the reply's error, with the output.
+pub struct RunHook {
+    pub code: HookCode,
+    pub timeout_ms: Millis,
+    pub base: Option<crate::tree::Oid>,
+}
+
+pub enum HookCode {
+    JavaScript(String),
+    Shell(String),
+}
+
 /// Asks for the rules of the unfinished walk on this branch.
 pub struct CurrentRules;
 
 crate::messages! {
     Survey => Vec<Standing>;
     RunVerify => Receipt;
+    RunHook => crate::exec::Executed;
     Rehearse => Vec<Option<Receipt>>;
     DetectChecks => Vec<CheckSpec>;
     CurrentRules => Option<Arc<Pinned>>;

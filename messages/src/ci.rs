@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Millis, is_false, tree::Oid};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
     #[serde(alias = "GitHub")]

@@ -16,6 +16,7 @@ pub enum Code {
     Cancelled,
     CheckFailed,
     Claimed,
+    ConfigUnreachable,
     Conflict,
     DependencyCycle,
     DependencyOpen,
@@ -141,6 +142,9 @@ impl fmt::Display for Error {
         }
         for check in self.field::<Vec<crate::check::CheckResult>>("checks") {
             write!(out, "{check}")?;
+        }
+        for problem in self.field::<Vec<crate::config::Fault>>("problems") {
+            writeln!(out, "  {problem}")?;
         }
         for stream in ["stdout", "stderr"].map(|name| self.field::<String>(name)) {
             out.write_str(&crate::text::indent(&stream, 2))?;

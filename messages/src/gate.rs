@@ -136,7 +136,7 @@ impl fmt::Display for GateReport {
         if self.findings.len() > FINDINGS_SHOWN {
             writeln!(out, "  and {} more; `gates` as JSON has all", self.findings.len() - FINDINGS_SHOWN)?;
         }
-        if self.status.blocks() { writeln!(out, "  fix: {}", self.hint) } else { Ok(()) }
+        if !self.hint.is_empty() { writeln!(out, "  fix: {}", self.hint) } else { Ok(()) }
     }
 }
 
@@ -173,6 +173,8 @@ pub enum Effort {
 }
 
 pub struct Evaluate {
+    /// The walk whose statements count; `None` outside a walk.
+    pub lineage: Option<String>,
     pub pinned: Arc<Pinned>,
     pub plan: Vec<Counted>,
     /// The gates that the graph names.
@@ -201,6 +203,9 @@ impl Verdict {
 /// Asks for the names of the gates that guard completion under these rules.
 pub struct ProofGateNames(pub Arc<Pinned>);
 
+/// Asks for the name of every predicate.
+pub struct PredicateNames;
+
 /// Judges everything since `base` by the rules as they were there, with no walk.
 pub struct Verify {
     pub base: String,
@@ -220,6 +225,7 @@ pub struct FindSecrets {
 crate::messages! {
     FindSecrets => Vec<Finding>;
     Verify => GatesReply;
+    PredicateNames => Vec<String>;
     Evaluate => Verdict;
     ProofGateNames => Vec<String>;
 }

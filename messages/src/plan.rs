@@ -41,8 +41,10 @@ pub struct UnknownAdd {
     pub id: Option<String>,
     /// The row it belongs to.
     pub row: Option<String>,
-    /// What sort of obligation it is, such as `invariant`.
+    /// What sort of obligation it is, such as `invariant`, `replay`, `contention`, `injection` or `partial-failure`.
     pub obligation_kind: Option<String>,
+    /// For a `resource-bound`: the most that may be measured.
+    pub bound: Option<f64>,
     /// Ids of unknowns that must be answered first.
     #[serde(default)]
     pub depends_on: Vec<String>,
@@ -191,6 +193,8 @@ pub struct PrdResolve {
     pub witness_evidence: String,
     /// What was done or found; kept as a note.
     pub resolution: Option<String>,
+    /// For an unknown that has a `bound`: what was measured.
+    pub measured_value: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -204,4 +208,22 @@ pub struct Resolved {
     pub confirmed: Vec<String>,
     /// How many of the walk's rows (or unknowns) are still open.
     pub open: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Import {
+    /// One file to read; by default `.gm/prd.yml`, `.gm/mutables.yml` and the files in `.gm/mutables/`.
+    pub path: Option<String>,
+    /// That file holds unknowns; by default, if its path says `mutable` or `unknown`.
+    pub unknowns: Option<bool>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Imported {
+    pub files: Vec<String>,
+    pub rows: usize,
+    pub unknowns: usize,
+    /// How many were left out, since they have a file already or the original's log has them as closed.
+    pub skipped: usize,
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Code, Error, Message, Result, check::*, ci::*, exec::*, files::*, gate::*, git::*, plan::*, report::*, text,
-    walk::*,
+    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, plan::*, report::*,
+    statement::*, text, walk::*,
 };
 
 /// A message or reply whose type only its route knows.
@@ -70,6 +70,11 @@ verbs! {
     "unknown-list" | "mutable-list", Reads, UnknownList => Listing, "List unknowns";
     "unknown-resolve" | "mutable-resolve", Writes, UnknownResolve => Resolved,
         "Answer an unknown with evidence that gm confirms";
+    "import", Writes, Import => Imported, "Bring the original gm's single-file plans into the backlog";
+    "residual-scan", Writes, ResidualScan => Scanned, "Look for work that is left over; a clean scan opens its gate";
+    "claim-audit", Reads, ClaimAudit => Audited, "Find claims of shipped work that name no commit of this repository";
+    "justify-growth", Writes, JustifyGrowth => Growth, "Record why the walk adds more lines than it removes";
+    "review", Writes, Review => Reviewed, "Record a review of the walk's diff as it is now";
     "check", Writes, Check => Checked, "Run the project's checks, or reuse their receipts if nothing changed";
     "receipt", Reads, ReadReceipt => ReceiptPage, "Read a receipt and the full output behind it";
     "exec_js" | "node" | "js", Writes, ExecJs => Executed, "Run JavaScript in Node, as an async function body";
@@ -95,6 +100,11 @@ verbs! {
     "git_worktree", Writes, GitWorktree => Done, "List worktrees, add one, or remove one that holds no work";
     "ci-status", Reads, CiStatus => CiReport, "What the forge says about a commit's CI";
     "ci-log", Reads, CiLog => LogLines, "Lines of a CI run's logs, by job, step or pattern";
+    "graph", Reads, DrawGraph => Drawing, "A workflow as Mermaid or DOT";
+    "fsm-vendor", Writes, FsmVendor => Vendored, "Copy a built-in workflow and its prose into .gm/instructions/";
+    "fsm-validate", Reads, FsmValidate => Validated, "Check settings, graphs, hooks and prose; faults come with file and line";
+    "config-resolve", Reads, ConfigResolve => Resolution, "Each setting with the tier that gave it, and the keys that have no effect";
+    "config-sync-now", Writes, ConfigSyncNow => Synced, "Bring the configuration repositories up to date now";
 }
 
 /// The fields that every body accepts.

@@ -113,6 +113,14 @@ pub struct Tracked {
     pub evidence: Vec<Evidence>,
 }
 
+impl Tracked {
+    /// The session whose claim on the open row still lasts.
+    pub fn holder(&self, now: Millis) -> Option<&str> {
+        let live = self.claim.as_ref().filter(|claim| claim.until > now && self.row.state == RowState::Open);
+        live.map(|claim| claim.session.as_str())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub session: String,

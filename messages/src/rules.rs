@@ -11,6 +11,9 @@ use crate::{check::CheckSpec, graph::Graph, tree::Origin};
 pub struct Rules {
     pub workflow: String,
     pub graph: Graph,
+    /// The source of the graph's hooks, by file name.
+    pub hooks: BTreeMap<String, String>,
+    pub claims: ClaimSettings,
     pub finish: Finish,
     pub checks: Vec<CheckSpec>,
     pub ci: crate::ci::CiAddress,
@@ -20,6 +23,15 @@ pub struct Rules {
     pub gates_off: Vec<String>,
     /// The values of the variables that change what a test runner runs.
     pub runner_env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClaimSettings {
+    /// More words that make a line a claim that something has shipped.
+    pub extra_shipped_claim_markers: Vec<String>,
+    /// More files and folders in which `claim-audit` looks for claims.
+    pub extra_scan_paths: Vec<String>,
 }
 
 /// Where a walk's changes must be for it to complete. Later ones go further.

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::{Code, Error, Result};
+
 /// Up to three of `names` that `wanted` may be a misspelling of, best first.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let wanted = clip(&wanted.to_lowercase(), 200);
@@ -12,6 +14,28 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Ve
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.into_iter().take(3).map(|(_, name)| name).collect()
+}
+
+/// Whether two names differ at most in letter case and in what joins their words.
+pub fn same_word(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+const LONGEST_FIELD: usize = 64 << 10;
+
+/// The trimmed value of a field that has to say something.
+pub fn required(field: &str, value: &str) -> Result<String> {
+    match value.trim() {
+        "" => Err(Error::invalid(format!("`{field}` is empty"), format!("Say something in `{field}`."))),
+        text if text.len() > LONGEST_FIELD => {
+            let message = format!("`{field}` has {} bytes, and the limit is {LONGEST_FIELD}", text.len());
+            Err(Error::new(Code::TooLarge, message, "Put long text in a file, and name the file."))
+        }
+        text => Ok(text.to_owned()),
+    }
 }
 
 /// Whether one line could be an edit of the other.

@@ -240,6 +240,11 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// The same for the same changes, whether or not they are committed.
+    pub fn digest(&self) -> String {
+        let content = |side: Option<Content>| side.map(|content| content.id.to_string()).unwrap_or_default();
+        Digest::of(self.changes.iter().flat_map(|change| [change.path.clone(), content(change.after)]))
+    }
     pub fn change(&self, path: &str) -> Option<&Change> {
         self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok().map(|at| &self.changes[at])
     }

@@ -76,6 +76,9 @@ pub struct Instruction {
     pub workflow: Option<String>,
     /// Backlog rows that the walk takes on: their ids, or `"all"`.
     pub rows: Option<RowChoice>,
+    /// The `instruction_hash` of an earlier reply; if the text is the same, it is not sent again.
+    #[serde(alias = "instruction_hash", alias = "ih")]
+    pub known_instruction_hash: Option<String>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -109,6 +112,13 @@ pub struct Guidance {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     pub instruction: String,
+    pub instruction_hash: String,
+    /// The caller has this state's text already, so `instruction` is empty.
+    #[serde(skip_serializing_if = "crate::is_false")]
+    pub instruction_unchanged: bool,
+    /// A tier of the configuration could not be used; `notices` says why.
+    #[serde(skip_serializing_if = "crate::is_false")]
+    pub prose_tier_degraded: bool,
     pub next: Vec<Next>,
     /// The first few of the walk's rows that are ready, as `id: subject`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -124,6 +134,9 @@ pub struct Next {
     pub to: String,
     pub label: Option<String>,
     pub gates: Vec<String>,
+    /// `side` or `backreference`; left out for a step forward.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -182,6 +195,13 @@ pub struct WalkView {
 
 pub struct CurrentWalk;
 
+/// Asks for the rules in a few lines, if a walk is open; with the length of the silence, if that is the cause.
+pub struct Remind(pub Option<Millis>);
+
+/// The field in which any verb's reply may carry those lines.
+pub const REMINDER: &str = "reminder";
+
 crate::messages! {
+    Remind => Option<String>;
     CurrentWalk => WalkView;
 }

@@ -15,7 +15,13 @@ pub fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
 }
 
 pub fn save(path: &Path, value: &impl Serialize) {
-    if let Ok(bytes) = postcard::to_extend(value, WRITER.to_vec()) {
-        disk::write(path, &bytes, Durability::Rebuildable).ok();
+    save_within(usize::MAX, path, value);
+}
+
+/// Keeps nothing that is larger than `budget` bytes.
+pub fn save_within(budget: usize, path: &Path, value: &impl Serialize) {
+    match postcard::to_extend(value, WRITER.to_vec()) {
+        Ok(bytes) if bytes.len() <= budget => _ = disk::write(path, &bytes, Durability::Rebuildable),
+        _ => _ = std::fs::remove_file(path),
     }
 }

@@ -1,5 +1,6 @@
 //! Everything gm keeps on disk, and the care it takes in writing it.
 
+pub mod briefing;
 pub mod cache;
 pub mod disk;
 pub mod lock;

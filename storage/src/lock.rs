@@ -22,6 +22,7 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => return Ok(Self(file)),
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+            Err(TryLockError::WouldBlock) if patience.is_zero() => return Err(Error::busy(what)),
             Err(TryLockError::WouldBlock) => {}
         }
         // Waiting in the kernel is prompt and fair, which polling is not, but has no deadline. A lock that comes

@@ -8,7 +8,11 @@ use std::{
 
 use gm_messages::{Code, Error, Result, cancel::Cancel};
 
-use crate::{lock::Lock, store::Store};
+use crate::{
+    disk::{self, Durability},
+    lock::Lock,
+    store::Store,
+};
 
 pub struct Project {
     /// The worktree's top level, with symlinks resolved.
@@ -26,6 +30,16 @@ pub fn home() -> Option<PathBuf> {
         .filter(|home| !home.is_empty())
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".gm")))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    let host = host.trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// Whether `GM_OFFLINE` keeps gm from this host.
+pub fn is_offline_for(host: &str) -> bool {
+    !is_loopback(host) && env::var("GM_OFFLINE").is_ok_and(|value| !value.is_empty() && value != "0")
 }
 
 impl Project {
@@ -56,6 +70,19 @@ impl Project {
 
     pub fn lock(&self, name: &str, what: &str, patience: Duration, cancel: &Cancel) -> Result<Lock> {
         Lock::take(&self.state("locks").join(name), what, patience, cancel)
+    }
+
+    /// Writes a file of `.gm/exec-spool/`, which is for other tools and which git ignores.
+    pub fn post(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let ignore_file = self.spool(".gitignore")?;
+        if !ignore_file.exists() {
+            disk::write(&ignore_file, b"*\n", Durability::Rebuildable)?;
+        }
+        disk::write(&self.spool(name)?, bytes, Durability::Rebuildable)
+    }
+
+    pub fn spool(&self, name: &str) -> Result<PathBuf> {
+        self.resolve(&format!(".gm/exec-spool/{name}"))
     }
 
     /// The form of `path` that replies use: from the top level, with `/`.

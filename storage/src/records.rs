@@ -51,6 +51,10 @@ pub fn last_named_run(dir: &str, command: &str) -> Key<String> {
     Key::new(format!("last-named-run/{}", gm_messages::digest::Digest::of([dir, command])))
 }
 
+pub fn statements(lineage: &str) -> Key<gm_messages::statement::Statements> {
+    Key::new(format!("statements/{lineage}"))
+}
+
 /// The verdict on which a walk completed.
 pub fn verdict(walk: &str) -> Key<gm_messages::report::Proof> {
     Key::new(format!("verdict/{walk}"))

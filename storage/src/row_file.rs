@@ -4,6 +4,7 @@ use std::hash::Hasher;
 
 use gm_messages::{
     Code, Error, Result,
+    digest::Digest,
     row::{List, Row, RowKind, RowState},
     text,
 };
@@ -44,18 +45,51 @@ pub fn is_row_file(name: &str) -> bool {
 
 /// `path` is for messages, and gives the id of a row that states none.
 pub fn parse(list: List, path: &str, source: &str) -> Result<Row> {
-    let broken = |fault: String| {
-        Error::new(
-            Code::InvalidFile,
-            format!("{path} {fault}"),
-            format!("Repair {path} by hand; gm has not touched it."),
-        )
-    };
+    from_document(list, path, document(path, source)?)
+}
+
+fn broken(path: &str, fault: String) -> Error {
+    Error::new(Code::InvalidFile, format!("{path} {fault}"), format!("Repair {path} by hand; gm has not touched it."))
+}
+
+fn document(path: &str, source: &str) -> Result<Value> {
     if let Some(line) = disk::conflict_marker(source) {
-        return Err(broken(format!("has merge conflict markers at line {line}")));
+        return Err(broken(path, format!("has merge conflict markers at line {line}")));
     }
-    let document =
-        yaml(source).map_err(|cause| broken(format!("is not valid YAML: {}", text::clip(&cause.to_string(), 200))))?;
+    yaml(source).map_err(|cause| broken(path, format!("is not valid YAML: {}", text::clip(&cause.to_string(), 200))))
+}
+
+/// The rows of one of the original's single-file plans, in order. An id may have several versions.
+pub fn parse_plan(list: List, path: &str, source: &str) -> Result<Vec<Row>> {
+    let items = match document(path, source)? {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items,
+        Value::Object(mut fields) => match fields.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => items,
+            _ => vec![Value::Object(fields)],
+        },
+        _ => return Err(broken(path, "does not hold a list of rows".into())),
+    };
+    let mut versions: Vec<Vec<Value>> = Vec::new();
+    let mut places = std::collections::HashMap::new();
+    for item in items {
+        let mut fields = Fields(match item {
+            Value::Object(fields) => fields,
+            line => Map::from_iter([(subject_key(list).to_owned(), line)]),
+        });
+        // The same row gets the same id in every import.
+        let made_up = |fields: &Fields| format!("imported-{:.10}", Digest::of([json!(fields.0).to_string()]));
+        let id = fields.take_text("id").map_or_else(|| made_up(&fields), |id| id.trim().to_owned());
+        fields.0.insert("id".to_owned(), json!(id));
+        let place = *places.entry(id).or_insert(versions.len());
+        versions.resize_with(versions.len().max(place + 1), Vec::new);
+        versions[place].push(Value::Object(fields.0));
+    }
+    versions.into_iter().map(|versions| from_document(list, path, Value::Array(versions))).collect()
+}
+
+fn from_document(list: List, path: &str, document: Value) -> Result<Row> {
+    let broken = |fault| broken(path, fault);
     let mut fields = Fields(match document {
         Value::Object(fields) => fields,
         // The original appends versions of one row to a list; the last is the row.
@@ -210,11 +244,8 @@ struct Fields(Map<String, Value>);
 
 impl Fields {
     fn key(&self, wanted: &str) -> Option<&String> {
-        fn letters(key: &str) -> impl Iterator<Item = u8> {
-            key.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
-        }
         let mut keys = self.0.keys();
-        keys.clone().find(|key| *key == wanted).or_else(|| keys.find(|key| letters(key).eq(letters(wanted))))
+        keys.clone().find(|key| *key == wanted).or_else(|| keys.find(|key| text::same_word(key, wanted)))
     }
 
     fn get(&self, wanted: &str) -> Option<&Value> {

@@ -5,7 +5,7 @@ use std::{io::Write, ops::RangeInclusive, path::Path, process::Command, time::Du
 use gm_actor::{Call, Handle};
 use gm_messages::{
     Code, Error, Millis, Result,
-    check::{CheckStatus, Receipt},
+    check::{CheckStatus, HookCode, Receipt, RunHook},
     exec::{Bash, ExecJs, Executed, Python, Script},
     text,
 };
@@ -41,6 +41,27 @@ impl Handle<ExecJs> for ChecksActor {
         self.execute("exec_js", &["node"], script, call, |command, source, result| {
             command.args(["-e", NODE_HOST]).arg(source).arg(result);
         })
+    }
+}
+
+impl Handle<RunHook> for ChecksActor {
+    fn handle(&self, hook: RunHook, call: &Call) -> Result<Executed> {
+        let script = |code| Script { code, timeout_ms: Some(hook.timeout_ms) };
+        // The caller's environment must not be able to slip code in before the hook's.
+        let prepare = |command: &mut Command| {
+            command.env("GM_BASE", hook.base.map(|base| base.to_string()).unwrap_or_default());
+            gm_config::rules::RUNNER_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        };
+        match hook.code {
+            HookCode::JavaScript(code) => {
+                let code = code.strip_prefix("#!").map_or(code.clone(), |rest| format!("//{rest}"));
+                self.execute("the hook", &["node"], script(code), call, |command, source, result| {
+                    prepare(command.args(["-e", NODE_HOST]).arg(source).arg(result));
+                })
+            }
+            HookCode::Shell(code) => self
+                .execute("the command", &["sh"], script(code), call, |command, source, _| prepare(command.arg(source))),
+        }
     }
 }
 

@@ -62,12 +62,11 @@ fn unreachable(message: String, hint: &str) -> Error {
 }
 
 fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+    gm_storage::project::is_loopback(url.host_str().unwrap_or_default())
 }
 
 fn check_allowed(url: &Url) -> Result<()> {
-    if std::env::var("GM_OFFLINE").is_ok_and(|value| !value.is_empty() && value != "0") && !is_loopback(url) {
+    if gm_storage::project::is_offline_for(url.host_str().unwrap_or_default()) {
         return Err(unreachable(
             format!("GM_OFFLINE keeps gm from asking {}", url.host_str().unwrap_or_default()),
             "Unset GM_OFFLINE.",

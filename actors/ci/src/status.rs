@@ -13,7 +13,6 @@ use gm_messages::{
     text,
     tree::{Freshness, Oid, TakeDiff},
 };
-use gm_storage::disk::{self, Durability};
 
 use crate::{
     CiActor, State,
@@ -175,7 +174,7 @@ impl State {
 
     /// The marker is for other tools. gm never reads it, so failing to write it fails nothing.
     fn mark(&self, report: &CiReport) -> Result<()> {
-        let marker = self.project.resolve(".gm/exec-spool/.ci-validated")?;
+        let marker = self.project.spool(".ci-validated")?;
         if self.git.head()?.commit.is_none_or(|head| head.to_string() != report.sha) {
             return Ok(());
         }
@@ -183,15 +182,8 @@ impl State {
             std::fs::remove_file(marker).ok();
             return Ok(());
         }
-        let ignore_file = self.project.resolve(".gm/exec-spool/.gitignore")?;
-        if !ignore_file.exists() {
-            disk::write(&ignore_file, b"*\n", Durability::Rebuildable)?;
-        }
-        disk::write(
-            &marker,
-            serde_json::json!({"head_sha": report.sha, "reason": report.run_status}).to_string().as_bytes(),
-            Durability::Rebuildable,
-        )
+        let marker = serde_json::json!({"head_sha": report.sha, "reason": report.run_status});
+        self.project.post(".ci-validated", marker.to_string().as_bytes())
     }
 }
 

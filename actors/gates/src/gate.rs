@@ -9,14 +9,17 @@ use gm_messages::{
     gate::{Basis, Counted, Effort, Finding},
     row::List,
     rules::Pinned,
+    statement::Statements,
     tree::{Change, Content, Diff},
 };
 use gm_storage::{Project, records};
 use gm_worktree::Git;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::{
     GatesActor,
+    added::{self, Added},
     audit::Audit,
     proof::checks_pass,
     reading::{self, Reading},
@@ -40,6 +43,8 @@ pub struct Subject<'a> {
     pub plan: &'a [Counted],
     pub diff: &'a Diff,
     pub effort: Effort,
+    lineage: Option<&'a str>,
+    added: OnceLock<Result<Vec<Added>>>,
     cache: &'a Mutex<reading::Cache>,
     notices: Mutex<Vec<String>>,
     standings: OnceLock<Result<Vec<Standing>>>,
@@ -56,12 +61,15 @@ impl<'a> Subject<'a> {
     pub fn new(
         actor: &'a GatesActor,
         call: &'a Call,
+        lineage: Option<&'a str>,
         pinned: &'a Arc<Pinned>,
         plan: &'a [Counted],
         diff: &'a Diff,
         effort: Effort,
     ) -> Self {
         Self {
+            lineage,
+            added: OnceLock::new(),
             project: &actor.project,
             git: &actor.git,
             cache: &actor.readings,
@@ -116,6 +124,28 @@ impl<'a> Subject<'a> {
     pub fn readings(&self) -> Result<impl Iterator<Item = (&Change, &Reading)>> {
         let readings = shared(&self.readings, || self.cache.lock().read_all(self))?;
         Ok(self.diff.changes.iter().zip(readings.iter().map(Arc::as_ref)))
+    }
+
+    pub fn added(&self) -> Result<&[Added]> {
+        shared(&self.added, || added::read_all(self)).map(Vec::as_slice)
+    }
+
+    pub fn in_each_added(&self, judge: fn(&Added) -> Vec<Finding>) -> Result<Vec<Finding>> {
+        Ok(self.added()?.par_iter().flat_map_iter(judge).collect())
+    }
+
+    pub fn statements(&self) -> Result<Statements> {
+        let stored = self.lineage.map(|lineage| self.project.store.get(&records::statements(lineage))).transpose()?;
+        Ok(stored.flatten().unwrap_or_default())
+    }
+
+    pub fn record(&self, change: impl FnOnce(&mut Statements)) -> Result<()> {
+        let key = records::statements(self.lineage.unwrap_or_default());
+        self.project.store.write(|writer| {
+            let mut statements = writer.get(&key)?.unwrap_or_default();
+            change(&mut statements);
+            writer.put(&key, &statements)
+        })
     }
 
     pub fn audit(&self) -> Result<&Audit> {

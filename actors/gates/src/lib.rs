@@ -1,32 +1,37 @@
 //! The gates actor: evaluates gates in parallel, and reports every failure at once.
 
+mod added;
 mod audit;
 mod gate;
+mod hooks;
+mod judge;
+mod optional;
 mod paths;
 mod proof;
 mod reading;
 mod verify;
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use gm_actor::{Actor, Call, Handle, Lifetime};
+use gm_config::Tiers;
 use gm_messages::{
     Result,
     check::{CheckResult, Survey},
-    gate::{Basis, Effort, Evaluate, Finding, GateReport, GateStatus, ProofGateNames, Verdict},
-    graph::{GateDef, HookMode},
-    person::Waiver,
+    gate::{Effort, Evaluate, GateStatus, PredicateNames, ProofGateNames, Verdict},
+    graph::GateDef,
     rules::Rules,
     tree::{Freshness, TakeDiff},
+    walk::{CurrentWalk, Walk},
 };
 use gm_storage::Project;
 use gm_worktree::Git;
 use parking_lot::Mutex;
 
-pub use crate::{gate::Gate, proof::GATES as PROOF_GATES};
+pub use crate::{gate::Gate, optional::GATES as OPTIONAL_GATES, proof::GATES as PROOF_GATES};
 use crate::{gate::Subject, proof::checks_pass};
 
-const FAILURES_LISTED: usize = 20;
+const AT_ONCE: usize = 4;
 
 pub struct GatesActor {
     project: Arc<Project>,
@@ -42,8 +47,18 @@ impl Actor for GatesActor {
     }
 }
 
+fn predicates() -> impl Iterator<Item = &'static Gate> {
+    PROOF_GATES.iter().chain(&OPTIONAL_GATES)
+}
+
 fn proof_gates(rules: &Rules) -> impl Iterator<Item = &'static Gate> {
     PROOF_GATES.iter().filter(|gate| !rules.gates_off.iter().any(|name| name == gate.name))
+}
+
+impl Handle<PredicateNames> for GatesActor {
+    fn handle(&self, _: PredicateNames, _: &Call) -> Result<Vec<String>> {
+        Ok(predicates().map(|gate| gate.name.to_owned()).collect())
+    }
 }
 
 impl Handle<ProofGateNames> for GatesActor {
@@ -52,18 +67,36 @@ impl Handle<ProofGateNames> for GatesActor {
     }
 }
 
+/// A graph's gate that only repeats a proof gate lends it its message, and cannot make it advisory.
+fn wanted(request: &Evaluate) -> Vec<GateDef> {
+    let rules = &request.pinned.rules;
+    let mut proof: Vec<_> =
+        proof_gates(rules).filter(|_| request.finishing).map(|gate| GateDef::named(gate.name)).collect();
+    let mut others = Vec::new();
+    for def in request.named.iter().filter(|def| !rules.gates_off.contains(&def.name)) {
+        let predicate = judge::predicate_of(def).filter(|_| !def.runs_code());
+        match proof.iter_mut().find(|known| predicate.is_some_and(|gate| gate.name == known.name)) {
+            Some(repeated) => repeated.message.clone_from(&def.message),
+            None => others.push(def.clone()),
+        }
+    }
+    [proof, others].concat()
+}
+
 impl Handle<Evaluate> for GatesActor {
     fn handle(&self, request: Evaluate, call: &Call) -> Result<Verdict> {
-        let Evaluate { pinned, plan, named, finishing, waivers, effort } = request;
-        let proof = proof_gates(&pinned.rules).filter(|_| finishing);
-        let mut wanted: Vec<_> = proof.map(|gate| GateDef { name: gate.name.into(), ..GateDef::default() }).collect();
-        for def in named.into_iter().filter(|def| !pinned.rules.gates_off.contains(&def.name)) {
-            let repeats_a_proof_gate =
-                def.hook_mode == HookMode::PredicateOnly && wanted.iter().any(|known| known.name == predicate(&def));
-            wanted.extend((!repeats_a_proof_gate).then_some(def));
-        }
-        let runs_checks = wanted.iter().any(|def| predicate(def) == checks_pass::GATE.name);
-        // Checks may rewrite files, so they run before anything is judged.
+        let wanted = wanted(&request);
+        let Evaluate { lineage, pinned, plan, finishing, waivers, effort, .. } = request;
+        let goes_by_receipts =
+            |gate: &Gate| gate.name == checks_pass::GATE.name || optional::NEED_CHECKS.contains(&gate.name);
+        let runs_checks = wanted.iter().filter_map(judge::predicate_of).any(goes_by_receipts);
+
+        // Hooks and checks may rewrite files, so they run before anything is judged.
+        let of_hooks = match wanted.iter().any(GateDef::runs_code) {
+            true => gm_actor::in_parallel(&wanted, AT_ONCE, |def| hooks::run(def, &pinned, effort, call)),
+            false => vec![Ok(Vec::new()); wanted.len()],
+        };
+        let wanted: Vec<_> = wanted.into_iter().zip(of_hooks.into_iter().collect::<Result<Vec<_>>>()?).collect();
         if effort != Effort::DryRun && runs_checks {
             let verify = checks_pass::verify_commands(&plan);
             match call.ask(Survey { pinned: pinned.clone(), verify, effort, picture: None }) {
@@ -72,17 +105,26 @@ impl Handle<Evaluate> for GatesActor {
                 outcome => drop(outcome?),
             }
         }
+
         let freshness = if effort != Effort::DryRun && finishing { Freshness::Scanned } else { Freshness::Watched };
         let diff = call.ask(TakeDiff { pinned: pinned.clone(), freshness })?;
-        let subject = Subject::new(self, call, &pinned, &plan, &diff, effort);
-        let gates = gm_actor::in_parallel(&wanted, 4, |def| evaluate(def, &subject, &waivers));
+        let subject = Subject::new(self, call, lineage.as_deref(), &pinned, &plan, &diff, effort);
+        let mut gates = gm_actor::in_parallel(&wanted, AT_ONCE, |(def, of_hooks)| {
+            judge::evaluate(def, &subject, of_hooks, &waivers)
+        });
         call.cancel.check()?;
-        let standings = subject.standings().ok().filter(|_| runs_checks).unwrap_or_default();
+        let tiers = LazyCell::new(|| Tiers::of(&self.project));
+        for (report, (def, _)) in gates.iter_mut().zip(&wanted).filter(|(report, _)| !report.hint.is_empty()) {
+            judge::reword(report, def, &tiers);
+        }
+
+        let standings = runs_checks.then(|| subject.standings().ok()).flatten().unwrap_or_default();
         let checks = standings
             .iter()
             .filter_map(|it| Some(CheckResult::new(&it.spec.name, it.receipt.as_ref()?, false)))
             .collect();
-        let mut notices = subject.into_notices();
+        let attested = if finishing { subject.statements()?.notices(&diff) } else { Vec::new() };
+        let mut notices = [subject.into_notices(), attested].concat();
         notices
             .extend(pinned.rules.gates_off.iter().map(|name| format!("The project's config switches `{name}` off.")));
         let waived =
@@ -94,48 +136,14 @@ impl Handle<Evaluate> for GatesActor {
     }
 }
 
-fn predicate(def: &GateDef) -> &str {
-    def.predicate.as_deref().unwrap_or(&def.name)
-}
-
-/// A gate that cannot be evaluated fails.
-fn evaluate(def: &GateDef, subject: &Subject, waivers: &[Waiver]) -> GateReport {
-    let gate = PROOF_GATES
-        .iter()
-        .find(|gate| gate.name == predicate(def))
-        .filter(|_| def.hook_mode == HookMode::PredicateOnly);
-    let (mut findings, hint) = match gate.map(|gate| (gate, (gate.predicate)(subject))) {
-        Some((gate, Ok(findings))) => (findings, gate.remedy.to_owned()),
-        Some((_, Err(error))) => {
-            (vec![Finding::fail(format!("could not be evaluated: {}", error.message))], error.hint)
-        }
-        None => {
-            let message = format!("fsm_unknown_predicate: gm cannot evaluate `{}`", predicate(def));
-            (vec![Finding::fail(message)], "A person must correct the graph; tell them with `walk-block`.".to_owned())
-        }
-    };
-    for finding in &mut findings {
-        if def.advisory {
-            finding.status = GateStatus::Advisory;
-        } else if waivers.iter().any(|waiver| waiver.gate == def.name && waiver.finding == finding.id) {
-            finding.status = GateStatus::Waived;
-        }
+impl GatesActor {
+    /// Looks at the live walk as a gate would, for a verb that puts something on record about it.
+    fn with_walk<T>(&self, call: &Call, look: impl FnOnce(&Subject, &Walk) -> Result<T>) -> Result<T> {
+        let view = call.ask(CurrentWalk)?;
+        let diff = call.ask(TakeDiff { pinned: view.pinned.clone(), freshness: Freshness::Watched })?;
+        look(
+            &Subject::new(self, call, Some(&view.walk.lineage), &view.pinned, &view.plan, &diff, Effort::DryRun),
+            &view.walk,
+        )
     }
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
-    // What needs a person is never left out, since they accept it finding by finding.
-    for status in [GateStatus::Fail, GateStatus::Pending] {
-        let (first, end) =
-            (findings.partition_point(|it| it.status > status), findings.partition_point(|it| it.status >= status));
-        if end - first > FAILURES_LISTED + 1 {
-            let more = Finding::new(status, format!("and {} more", end - first - FAILURES_LISTED));
-            findings.splice(first + FAILURES_LISTED..end, [Finding { id: String::new(), ..more }]);
-        }
-    }
-    for finding in &mut findings {
-        finding.message = gm_secrets::redact(&finding.message);
-        finding.detail = finding.detail.as_deref().map(gm_secrets::redact);
-    }
-    let status = findings.first().map_or(GateStatus::Pass, |worst| worst.status);
-    let hint = if status.blocks() || def.advisory && status != GateStatus::Pass { hint } else { String::new() };
-    GateReport { name: def.name.clone(), status, basis: gate.map_or(Basis::Proved, |gate| gate.basis), findings, hint }
 }

@@ -62,6 +62,18 @@ pub fn is_borrowed(path: &str) -> bool {
         || name(path).contains(".pb.")
 }
 
+pub fn is_generated(text: &str) -> bool {
+    text.lines().take(5).any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"))
+}
+
+pub fn runs_in_a_browser(path: &str) -> bool {
+    let is_page = ["html", "htm", "css", "scss", "sass", "less", "jsx", "tsx", "vue", "svelte", "astro"]
+        .contains(&extension(path));
+    let is_served_script = Language::of(path).is_some_and(Language::is_script)
+        && is_under(path, &["public", "static", "www", "client", "frontend", "browser", "assets"]);
+    (is_page || is_served_script) && !is_test_side(path) && !is_borrowed(path) && !name(path).contains(".config.")
+}
+
 fn stem(path: &str) -> &str {
     name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
 }

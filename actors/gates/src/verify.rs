@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gm_actor::{Call, Handle};
-use gm_config::settings::Settings;
+use gm_config::Tiers;
 use gm_messages::{
     Code, Error, Result,
     check::DetectChecks,
@@ -11,7 +11,7 @@ use gm_messages::{
     graph::GateDef,
     rules::Pinned,
     text,
-    tree::{CONFIG_FILE, Origin},
+    tree::Origin,
 };
 
 use crate::{GatesActor, proof};
@@ -27,26 +27,24 @@ impl Handle<Verify> for GatesActor {
             )
         };
         let base = self.git.merge_base(revision, self.git.resolve("HEAD")?)?.ok_or_else(unrelated)?;
-        let config = self
-            .git
-            .content_at(Some(revision), CONFIG_FILE)?
-            .map(|content| self.git.text(Some(content)))
-            .transpose()?;
-        let settings = Settings { workflow: None, ..Settings::over_user(config.as_deref())? };
+        let tiers = Tiers::as_of(&self.project, |path| {
+            self.git.content_at(Some(revision), path)?.map(|content| self.git.text(Some(content))).transpose().map(Some)
+        });
         let detect = || call.ask(DetectChecks(Some(self.git.files(Some(base))?)));
-        let (rules, _) = gm_config::rules::choose(&self.project, settings, None, None, detect)?;
+        let rules = tiers.rules(tiers.settings()?, tiers.workflow_named("quick")?, None, detect)?;
         let origin = Origin { base: Some(base), attributed: true, whole_range: true, ..Origin::default() };
         let names =
             proof::CHECK_AND_DIFF.iter().filter(|name| request.run_checks || **name != proof::checks_pass::GATE.name);
         let verdict = call.ask(Evaluate {
             pinned: Arc::new(Pinned { origin, rules }),
+            lineage: None,
             plan: Vec::new(),
-            named: names.map(|name| GateDef { name: (*name).to_owned(), ..GateDef::default() }).collect(),
+            named: names.map(|name| GateDef::named(name)).collect(),
             finishing: false,
             waivers: Vec::new(),
             effort: if request.run_checks { Effort::Afresh } else { Effort::DryRun },
         })?;
-        let (mut gates, mut notices) = (verdict.gates, verdict.notices);
+        let (mut gates, mut notices) = (verdict.gates, [verdict.notices, tiers.troubles()].concat());
         notices.extend(
             (!request.run_checks).then(|| "No check was run; what only a run could settle is advisory.".to_owned()),
         );

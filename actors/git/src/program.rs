@@ -3,7 +3,7 @@
 use std::{ffi::OsStr, process::Command, time::Duration};
 
 use gm_actor::Call;
-use gm_config::settings::Settings;
+
 use gm_messages::{Code, Error, Result, git::Done, rules::Finish, text};
 use gm_process::{Finished, Job};
 use gm_storage::lock::Lock;
@@ -71,7 +71,7 @@ impl GitActor {
 
 /// Refuses to go further than the user's own config allows.
 pub fn within_ceiling(needed: Finish) -> Result<()> {
-    match Settings::user()?.finish.filter(|ceiling| *ceiling < needed) {
+    match gm_config::Tiers::user_settings()?.finish.filter(|ceiling| *ceiling < needed) {
         Some(ceiling) => {
             let message = format!("the user's own config sets `finish` to `{ceiling}`, so gm does not {needed}");
             Err(Error::new(Code::FinishCeiling, message, "Leave that step to the user."))

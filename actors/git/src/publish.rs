@@ -37,7 +37,10 @@ impl GitActor {
         let no_remote = || {
             Error::new(Code::NotFound, "there is no remote to push to", "The user must add one with `git remote add`.")
         };
-        let remote = request.remote.clone().map_or_else(|| Ok(self.git.push_remote()?.ok_or_else(no_remote)?.0), Ok)?;
+        let remote = request
+            .remote
+            .clone()
+            .map_or_else(|| Ok::<_, Error>(self.git.push_remote()?.ok_or_else(no_remote)?.0), Ok)?;
         if !self.run("remote", call).output()?.lines().any(|known| known == remote) {
             return Err(Error { message: format!("there is no remote `{remote}`"), ..no_remote() });
         }

@@ -6,6 +6,7 @@ mod routes;
 mod shell;
 
 use std::{
+    any::TypeId,
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
@@ -18,8 +19,10 @@ use gm_messages::{
     cancel::Cancel,
     registry::{Access, Common, Verb},
     text,
+    walk::{Instruction, REMINDER, Remind, Transition},
 };
 pub use gm_storage::Project;
+use gm_storage::briefing::{Need, Sheet};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tracing::Instrument;
@@ -66,7 +69,7 @@ impl Caller {
         self
     }
 
-    fn directory(&self) -> PathBuf {
+    pub fn directory(&self) -> PathBuf {
         let from_host = || {
             ["GM_PROJECT", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR"]
                 .iter()
@@ -116,14 +119,33 @@ impl Supervisor {
             tracing::debug!(refused = reply.as_ref().err().map(|error| error.code.to_string()), "answered");
             reply.map(verb.encode)
         };
-        retry::once(&crew.project, call, run).instrument(span).await
+        // Those two brief the session themselves, and a retry must get the very same reply.
+        if call.retryable.is_some() || [TypeId::of::<Instruction>(), TypeId::of::<Transition>()].contains(&verb.message)
+        {
+            return retry::once(&crew.project, call, run).instrument(span).await;
+        }
+        let sheet = Sheet::of(&crew.project, &caller.session);
+        let need = sheet.need();
+        let mut reply = run(call).instrument(span).await;
+        match (&mut reply, need) {
+            (Ok(Value::Object(fields)), Need::Reminder(silence)) => {
+                let reminder = ask(&crew, Remind(silence), &caller).await.ok().flatten();
+                fields.extend(reminder.map(|reminder| (REMINDER.to_owned(), reminder.into())));
+            }
+            (_, Need::Reminder(_)) => {}
+            (_, Need::Nothing) => sheet.count_verb(),
+        }
+        reply
+    }
+
+    /// For a caller that never saw the text it was sent: its next verb repeats the rules.
+    pub fn forget_briefing(&self, caller: &Caller) {
+        self.project(caller).inspect(|project| Sheet::of(project, &caller.session).forget()).ok();
     }
 
     /// Sends a message that is not a verb, for the entries' own commands.
     pub async fn ask<M: Message>(&self, message: M, caller: &Caller) -> Result<M::Reply> {
-        let crew = self.crew(&caller.directory())?;
-        let reply = crew.send(std::any::TypeId::of::<M>(), Box::new(message), call(&crew, caller));
-        gm_actor::typed::<M>(reply.await.map_err(Error::internal)??)
+        ask(&self.crew(&caller.directory())?, message, caller).await
     }
 
     pub fn project(&self, caller: &Caller) -> Result<Arc<Project>> {
@@ -156,6 +178,11 @@ pub fn fields_of(verb: &Verb, body: Value) -> Result<serde_json::Map<String, Val
             Err(Error::invalid(message, format!("The form is {}.", verb.signature())))
         }
     }
+}
+
+async fn ask<M: Message>(crew: &Arc<Crew>, message: M, caller: &Caller) -> Result<M::Reply> {
+    let reply = crew.send(TypeId::of::<M>(), Box::new(message), call(crew, caller));
+    gm_actor::typed::<M>(reply.await.map_err(Error::internal)??)
 }
 
 fn call(crew: &Arc<Crew>, caller: &Caller) -> Call {

@@ -8,11 +8,12 @@ use std::{
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_checks::ChecksActor;
 use gm_ci::CiActor;
+use gm_config_sync::ConfigSyncActor;
 use gm_gates::GatesActor;
 use gm_git::GitActor;
 use gm_messages::{
-    Error, Message, Result, check::*, ci::*, exec::*, files::*, gate::*, git::*, person::*, plan::*, registry::Erased,
-    report::*, session::*, tree::*, walk::*,
+    Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, person::*, plan::*,
+    registry::Erased, report::*, session::*, statement::*, tree::*, walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -51,11 +52,14 @@ pub static TABLE: &[Route] = table! {
     WalkActor: Instruction, Transition, Gates, PhaseStatus, WalkBlock, WalkAbort, CurrentRules;
     WalkActor: PrdAdd, PrdList, PrdClaim, PrdNote, PrdDefer, PrdResolve, UnknownAdd, UnknownList, UnknownResolve;
     WalkActor: CurrentWalk, MakeReport, SessionStarted, Stopping, Questions, Waive, Discard;
-    GatesActor: Evaluate, ProofGateNames, Verify, FindSecrets;
+    WalkActor: Import, Remind;
+    GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;
+    GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review;
+    ConfigSyncActor: FollowSources, ConfigSyncNow, ConfigResolve, FsmValidate, FsmVendor, DrawGraph;
     GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;
     GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
     CiActor: CiStatus, CiLog, AskForge;
-    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, Rehearse, DetectChecks;
+    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse, DetectChecks;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
 };
 

@@ -115,7 +115,7 @@ impl Folder {
         if worth_keeping {
             let rows: Vec<_> =
                 self.files.iter().filter_map(|(name, file)| Some((name, file.stamp?, file.row()?))).collect();
-            cache::save(&cache_file, &rows);
+            cache::save_within(gm_config::settings::Settings::cache_budget(project), &cache_file, &rows);
         }
         Ok(changed)
     }

@@ -1,9 +1,10 @@
 //! Telling a caller where the walk is, and what to do there.
 
 use gm_actor::{Call, Handle};
-use gm_config::prose;
+use gm_config::Tiers;
 use gm_messages::{
     Code, Error, Result,
+    config::FollowSources,
     gate::ProofGateNames,
     row::{List, RowState, Tracked},
     rules::Finish,
@@ -15,11 +16,9 @@ use gm_storage::records;
 
 use crate::{
     WalkActor,
+    briefing::{self, Listener},
     desk::{BOTH, Desk, parked_notice},
 };
-
-const READY_SHOWN: usize = 3;
-const TASK_SHOWN: usize = 400;
 
 fn notices(desk: &Desk) -> Vec<String> {
     let parked = desk.parked().take(3).map(|walk| format!("Note that {}.", parked_notice(walk)));
@@ -27,11 +26,17 @@ fn notices(desk: &Desk) -> Vec<String> {
 }
 
 impl WalkActor {
-    /// With `in_full`, for a caller that may be new to the walk.
-    pub(crate) fn guidance(&self, call: &Call, in_full: bool) -> Result<Guidance> {
+    pub(crate) fn guidance(&self, call: &Call, listener: Listener) -> Result<Guidance> {
+        call.ask(FollowSources { starts_walk: false })?;
+        self.guidance_from(&Tiers::of(&self.project), call, listener)
+    }
+
+    fn guidance_from(&self, tiers: &Tiers, call: &Call, listener: Listener) -> Result<Guidance> {
+        let (in_full, payload) =
+            (matches!(listener, Listener::Joining(_)), tiers.settings().unwrap_or_default().instruction_payload);
         let mut desk = self.desk(BOTH, call)?;
         let mut notices = notices(&desk);
-        let prose = |key| Ok::<_, Error>(prose::text(&self.project, key)?.unwrap_or_default());
+        notices.extend(in_full.then(|| crate::import::notice(&self.project)).flatten());
         let Some(walk) = desk.here().filter(|walk| walk.outcome.is_live() || !in_full).cloned() else {
             notices.extend(
                 desk.here().map(|last| {
@@ -39,11 +44,17 @@ impl WalkActor {
                 }),
             );
             let (phase, outcome) = desk.here().map(|last| (last.phase.clone(), last.outcome)).unzip();
-            return Ok(Guidance { phase, outcome, instruction: prose("no-walk")?, notices, ..Guidance::default() });
+            let guidance =
+                Guidance { phase, outcome, instruction: tiers.filled("no-walk", &[]), notices, ..Guidance::default() };
+            return Ok(self.deliver(guidance, tiers, None, listener, call));
         };
         let pinned = desk.pinned(&self.project, &walk)?;
         let shelf = desk.shelf(List::Rows);
-        let ready = shelf.ready(&call.session, gm_storage::now()).0.take_while(|rank| !rank.backlog).take(READY_SHOWN);
+        let ready = shelf
+            .ready(&call.session, gm_storage::now())
+            .0
+            .take_while(|rank| !rank.backlog)
+            .take(payload.ready_wave_limit);
         let ready = ready
             .filter_map(|rank| shelf.row(&rank.id))
             .map(|row| format!("{}: {}", row.id, text::clip(&row.subject, 100)))
@@ -64,8 +75,8 @@ impl WalkActor {
         }
         let graph = &pinned.rules.graph;
         let mut next = Vec::new();
-        let mut parts = Vec::from_iter(in_full.then(|| prose("entry")).transpose()?);
-        parts.extend(graph.state(&walk.phase).map(|state| prose::for_state(&self.project, state)).transpose()?);
+        let mut parts = Vec::from_iter(tiers.text("entry").filter(|_| in_full));
+        parts.extend(graph.state(&walk.phase).map(|state| tiers.state_text(state)));
         for edge in graph.edges_from(&walk.phase).filter(|_| walk.outcome.is_live()) {
             let mut gates = edge.gates.clone();
             if graph.completes(&edge.to) {
@@ -82,21 +93,23 @@ impl WalkActor {
                     }
                 });
             }
-            next.push(Next { to: edge.to.clone(), label: edge.label.clone(), gates });
+            let kind = edge.kind.clone().filter(|_| !edge.is_forward());
+            next.push(Next { to: edge.to.clone(), label: edge.label.clone(), gates, kind });
         }
-        Ok(Guidance {
+        let guidance = Guidance {
+            instruction: briefing::fill(&parts.join("\n\n"), &walk, &pinned.rules),
             phase: Some(walk.phase),
             outcome: Some(walk.outcome),
             ticket: in_full.then(|| crate::start::ticket(&walk.id, &call.session)),
             walk: in_full.then_some(walk.id),
             workflow: in_full.then(|| pinned.rules.workflow.clone()),
-            task: in_full.then(|| text::clip(&walk.prompt, TASK_SHOWN)),
-            instruction: parts.join("\n\n"),
+            task: in_full.then(|| text::clip(&walk.prompt, payload.prompt_excerpt_chars)),
             next,
             ready,
             notices,
-            gates: Vec::new(),
-        })
+            ..Guidance::default()
+        };
+        Ok(self.deliver(guidance, tiers, Some(&graph.policy), listener, call))
     }
 
     pub(crate) fn status(&self, call: &Call) -> Result<Status> {

@@ -1,10 +1,12 @@
 //! The walk actor: walks, their plans, and the journal of both.
 
+mod briefing;
 mod desk;
 mod edit;
 mod evidence;
 mod folder;
 mod guidance;
+mod import;
 mod listing;
 mod moves;
 mod person;

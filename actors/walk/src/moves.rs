@@ -11,7 +11,7 @@ use gm_messages::{
     walk::{CurrentWalk, Guidance, Outcome, Status, Transition, Walk, WalkAbort, WalkBlock, WalkView},
 };
 
-use crate::{WalkActor, desk::BOTH, rows::required_text};
+use crate::{WalkActor, briefing::Listener, desk::BOTH};
 
 /// How often a verdict is reached again because the walk changed while it was being reached.
 const ATTEMPTS: usize = 3;
@@ -40,15 +40,11 @@ fn note_changes(walk: &mut Walk, diff: &Diff) {
     walk.seen_changes.extend(diff.changes.iter().take(room).map(|change| (change.path.clone(), change.after)));
 }
 
-/// A name that the graph does not declare stands for the predicate of that name.
 fn gates_of<'a>(graph: &Graph, edges: impl IntoIterator<Item = &'a Edge>) -> Vec<GateDef> {
     let mut names: Vec<_> = edges.into_iter().flat_map(|edge| &edge.gates).collect();
     let mut seen = std::collections::HashSet::new();
     names.retain(|name| seen.insert(*name));
-    names
-        .into_iter()
-        .map(|name| graph.gate(name).cloned().unwrap_or(GateDef { name: name.clone(), ..GateDef::default() }))
-        .collect()
+    names.into_iter().map(|name| graph.gate(name)).collect()
 }
 
 impl WalkActor {
@@ -69,7 +65,15 @@ impl WalkActor {
         let graph = &pinned.rules.graph;
         let named =
             gates_of(graph, graph.completing().and_then(|end| graph.route(&walk.phase, &end.key)).unwrap_or_default());
-        call.ask(Evaluate { pinned: pinned.clone(), plan, named, finishing: true, waivers, effort: Effort::DryRun })
+        call.ask(Evaluate {
+            lineage: Some(walk.lineage),
+            pinned: pinned.clone(),
+            plan,
+            named,
+            finishing: true,
+            waivers,
+            effort: Effort::DryRun,
+        })
     }
 
     /// Whether the walk completed on exactly the files that are here now, so that saying so again is true.
@@ -92,8 +96,15 @@ impl WalkActor {
         }
         let to = graph.state(to).map_or(to, |state| &state.key);
         let (named, finishing) = (gates_of(graph, edge), graph.completes(to));
-        let evaluate =
-            Evaluate { pinned: pinned.clone(), plan: plan.clone(), named, finishing, waivers, effort: Effort::Prove };
+        let evaluate = Evaluate {
+            lineage: Some(walk.lineage.clone()),
+            pinned: pinned.clone(),
+            plan: plan.clone(),
+            named,
+            finishing,
+            waivers,
+            effort: Effort::Prove,
+        };
         let verdict = (finishing || !evaluate.named.is_empty()).then(|| call.ask(evaluate)).transpose()?;
         let refused: Vec<_> = verdict.iter().flat_map(Verdict::blocking).map(|gate| gate.name.clone()).collect();
         let is_current = self.edit(BOTH, &Call { retryable: None, ..call.clone() }, |edit| {
@@ -145,7 +156,7 @@ impl WalkActor {
     }
 
     fn stop(&self, outcome: Outcome, reason: &str, call: &Call) -> Result<Status> {
-        let reason = required_text("reason", reason)?;
+        let reason = text::required("reason", reason)?;
         let pinned = self.live_walk(call)?.pinned;
         // Stopping has to work even when the repository does not.
         let diff = call.ask(TakeDiff { pinned, freshness: Freshness::Scanned });
@@ -192,10 +203,10 @@ impl Handle<Transition> for WalkActor {
     fn handle(&self, Transition { to }: Transition, call: &Call) -> Result<Guidance> {
         for _ in 0..ATTEMPTS {
             if self.is_still_complete(to.trim(), call)? {
-                return self.guidance(call, false);
+                return self.guidance(call, Listener::Moving);
             }
             let Some(verdict) = self.try_move(to.trim(), call)? else { continue };
-            let mut guidance = self.guidance(call, false)?;
+            let mut guidance = self.guidance(call, Listener::Moving)?;
             if let Some(verdict) = verdict {
                 guidance.gates = verdict.gates;
                 guidance.notices.extend(verdict.notices);

@@ -11,7 +11,7 @@ use gm_messages::{
 };
 use gm_storage::records;
 
-use crate::{WalkActor, moves::set_outcome, rows::required_text};
+use crate::{WalkActor, moves::set_outcome};
 
 impl WalkActor {
     pub(crate) fn waivers(&self, walk: &Walk) -> Result<Vec<Waiver>> {
@@ -24,6 +24,8 @@ impl WalkActor {
 impl Handle<Questions> for WalkActor {
     fn handle(&self, Questions(only): Questions, call: &Call) -> Result<Vec<Question>> {
         let gates = self.dry_run(call)?.gates;
+        let rules = call.ask(gm_messages::check::CurrentRules)?;
+        let runs_code = |name: &str| rules.as_ref().is_some_and(|pinned| pinned.rules.graph.gate(name).runs_code());
         if let Some(name) = only.as_ref().filter(|name| !gates.iter().any(|gate| gate.name == **name)) {
             let near = text::nearest(name, gates.iter().map(|gate| gate.name.as_str()));
             return Err(Error::new(
@@ -34,11 +36,12 @@ impl Handle<Questions> for WalkActor {
         }
         let mut questions = Vec::new();
         for gate in gates.into_iter().filter(|gate| only.as_ref().is_none_or(|name| gate.name == *name)) {
-            // A check that has not run has shown nothing that could be accepted; CI that never answers has.
+            // A check that has not run has shown nothing that could be accepted; CI that never answers has,
+            // and so has a hook, whose refusals a dry run cannot repeat.
             let is_offered = |status| match status {
                 GateStatus::NeedsPerson => true,
                 GateStatus::Fail => only.is_some(),
-                GateStatus::Pending => only.is_some() && gate.name.starts_with("ci-"),
+                GateStatus::Pending => only.is_some() && (gate.name.starts_with("ci-") || runs_code(&gate.name)),
                 _ => false,
             };
             let offered = gate.findings.iter().filter(|finding| is_offered(finding.status) && !finding.id.is_empty());
@@ -50,7 +53,7 @@ impl Handle<Questions> for WalkActor {
 
 impl Handle<Waive> for WalkActor {
     fn handle(&self, Waive { questions, reason, through }: Waive, call: &Call) -> Result<Status> {
-        let reason = required_text("reason", &reason)?;
+        let reason = text::required("reason", &reason)?;
         let walk = self.desk(&[], call)?.require_live()?.clone();
         let waiver = |Question { gate, finding }: &Question| Waiver {
             gate: gate.clone(),

@@ -6,31 +6,20 @@ use gm_actor::{Call, Handle};
 use gm_messages::{
     Code, Error, Millis, Result,
     check::{CheckResult, CheckSpec, CheckStatus, RunVerify},
+    obligation,
     plan::*,
     row::{Claim, List, Row, RowKind, RowState, checked_id},
     text,
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{WalkActor, desk::BOTH, edit::Edit, evidence::Witness, listing, shelf::Shelf};
 
 const CLAIM_LASTS: Millis = 30 * 60 * 1000;
-const LONGEST_TEXT: usize = 64 << 10;
 const LONGEST_SLUG: usize = 32;
 
-pub fn required_text(field: &str, value: &str) -> Result<String> {
-    match value.trim() {
-        "" => Err(Error::invalid(format!("`{field}` is empty"), format!("Say something in `{field}`."))),
-        text if text.len() > LONGEST_TEXT => {
-            let message = format!("`{field}` has {} bytes, and the limit is {LONGEST_TEXT}", text.len());
-            Err(Error::new(Code::TooLarge, message, "Put long text in a file, and name the file."))
-        }
-        text => Ok(text.to_owned()),
-    }
-}
-
 fn optional_text(field: &str, value: Option<String>) -> Result<Option<String>> {
-    value.filter(|value| !value.trim().is_empty()).map(|value| required_text(field, &value)).transpose()
+    value.filter(|value| !value.trim().is_empty()).map(|value| text::required(field, &value)).transpose()
 }
 
 fn id_for(given: Option<&str>, subject: &str) -> Result<String> {
@@ -53,7 +42,7 @@ impl Handle<PrdAdd> for WalkActor {
         for (field, value) in [("acceptance_criteria", add.acceptance_criteria), ("witness_plan", add.witness_plan)] {
             other.extend(optional_text(field, value)?.map(|text| (field.to_owned(), Value::String(text))));
         }
-        let subject = required_text("subject", &add.subject)?;
+        let subject = text::required("subject", &add.subject)?;
         let row = Row {
             id: id_for(add.id.as_deref(), &subject)?,
             subject,
@@ -70,12 +59,16 @@ impl Handle<PrdAdd> for WalkActor {
 
 impl Handle<UnknownAdd> for WalkActor {
     fn handle(&self, add: UnknownAdd, call: &Call) -> Result<Added> {
-        let subject = required_text("question", &add.question)?;
+        let subject = text::required("question", &add.question)?;
+        let kind =
+            optional_text("obligation_kind", add.obligation_kind)?.map(|kind| obligation::find(&kind)).transpose()?;
+        let kind = kind.map(|(_, kind)| kind).or(add.bound.map(|_| obligation::RESOURCE_BOUND));
         let row = Row {
             id: id_for(add.id.as_deref(), &subject)?,
             subject,
             row: add.row,
-            obligation_kind: optional_text("obligation_kind", add.obligation_kind)?,
+            obligation_kind: kind.map(str::to_owned),
+            other: add.bound.map(|bound| json!({ "bound": bound }).to_string()).unwrap_or_default(),
             depends_on: add.depends_on,
             ..Row::default()
         };
@@ -161,6 +154,7 @@ fn refuse_weakening(old: &Row, new: &Row) -> Result<()> {
     };
     let fault = match (&old.verify, &new.verify) {
         _ if (old.kind, new.kind) == (RowKind::Change, RowKind::Research) => "cannot turn from a change into research",
+        _ if bound(old).is_some_and(|old| bound(new) > Some(old)) => "keeps its `bound`, which can only be lowered",
         (Some(old), Some(new)) if !only_adds(old, new) => {
             "keeps its `verify`, which can only be extended with ` && ...`"
         }
@@ -204,6 +198,24 @@ fn refuse_if_waiting(shelf: &Shelf, row: &Row) -> Result<()> {
     }
 }
 
+fn bound(row: &Row) -> Option<f64> {
+    serde_json::from_str::<Value>(&row.other).ok()?["bound"].as_f64()
+}
+
+fn refuse_if_over_bound(row: &Row, measured: Option<f64>) -> Result<()> {
+    let (message, hint) = match (bound(row), measured) {
+        (Some(bound), None) => {
+            (format!("`{}` has the bound {bound}", row.id), "Measure it, and pass `measured_value`.")
+        }
+        (Some(bound), Some(measured)) if measured > bound => (
+            format!("`{}` measures {measured}, above its bound {bound}", row.id),
+            "Bring it within the bound, and measure again.",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::new(Code::EvidenceRefused, message, hint))
+}
+
 fn refuse_if_closed(row: &Row) -> Result<()> {
     if row.state == RowState::Closed {
         let hint = "Add a row for new work, or reopen this one with `prd-add {id, subject, overwrite: true}`.";
@@ -214,7 +226,7 @@ fn refuse_if_closed(row: &Row) -> Result<()> {
 
 impl Handle<PrdClaim> for WalkActor {
     fn handle(&self, claim: PrdClaim, call: &Call) -> Result<Claimed> {
-        let note = optional_text("note", claim.note)?;
+        let note = optional_text("note", claim.note)?.map(|note| self.checked_note(&note)).transpose()?;
         self.edit(&[List::Rows], call, |edit| {
             edit.live()?;
             edit.join(&call.session);
@@ -262,6 +274,20 @@ impl Handle<PrdClaim> for WalkActor {
 }
 
 impl WalkActor {
+    fn checked_note(&self, note: &str) -> Result<String> {
+        let note = text::required("note", note)?;
+        let limit = gm_config::settings::Settings::load(&self.project).unwrap_or_default().discipline_note.max_text_len;
+        if note.chars().count() > limit {
+            let message = format!("the note is longer than the {limit} characters of `discipline_note.max_text_len`");
+            return Err(Error::new(
+                Code::TooLarge,
+                message,
+                "Shorten it, or put the text in a file and name the file.",
+            ));
+        }
+        Ok(note)
+    }
+
     fn update(&self, id: &str, call: &Call, change: impl FnOnce(&mut Row) -> Result<()>) -> Result<Updated> {
         self.edit(&[List::Rows], call, |edit| {
             let shelf = edit.desk.shelf(List::Rows);
@@ -274,7 +300,7 @@ impl WalkActor {
     }
 
     fn resolve(&self, list: List, resolve: PrdResolve, call: &Call) -> Result<Resolved> {
-        let (id, cited) = (checked_id(&resolve.id)?, required_text("witness_evidence", &resolve.witness_evidence)?);
+        let (id, cited) = (checked_id(&resolve.id)?, text::required("witness_evidence", &resolve.witness_evidence)?);
         let resolution = optional_text("resolution", resolve.resolution)?;
         let closable = |shelf: &Shelf| {
             let row = shelf.require(id)?;
@@ -296,6 +322,8 @@ impl WalkActor {
             pinned: desk.pinned(&self.project, &walk)?,
         };
         drop(desk);
+        let measured = resolve.measured_value;
+        (list == List::Unknowns).then(|| refuse_if_over_bound(&row, measured)).transpose()?;
         let evidence = witness.confirm(&cited)?;
         if let Some(command) = &row.verify {
             let spec = CheckSpec::verify(id, command);
@@ -312,7 +340,7 @@ impl WalkActor {
                 return Err(Error::busy(format_args!("`{id}`, which another session just changed,")));
             }
             edit.join(&call.session);
-            now.notes.extend(resolution);
+            now.notes.extend(resolution.into_iter().chain(measured.map(|value| format!("measured: {value}"))));
             let tracked = edit.track(
                 list,
                 Row { state: RowState::Closed, defer_reason: None, witness_evidence: Some(cited), ..now },
@@ -327,7 +355,7 @@ impl WalkActor {
 impl Handle<PrdNote> for WalkActor {
     fn handle(&self, PrdNote { id, note }: PrdNote, call: &Call) -> Result<Updated> {
         self.update(&id, call, |row| {
-            row.notes.push(required_text("note", &note)?);
+            row.notes.push(self.checked_note(&note)?);
             Ok(())
         })
     }
@@ -336,7 +364,7 @@ impl Handle<PrdNote> for WalkActor {
 impl Handle<PrdDefer> for WalkActor {
     fn handle(&self, PrdDefer { id, reason }: PrdDefer, call: &Call) -> Result<Updated> {
         self.update(&id, call, |row| {
-            (row.state, row.defer_reason) = (RowState::Deferred, Some(required_text("reason", &reason)?));
+            (row.state, row.defer_reason) = (RowState::Deferred, Some(text::required("reason", &reason)?));
             Ok(())
         })
     }

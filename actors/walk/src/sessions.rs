@@ -1,14 +1,14 @@
 //! What the hosts' hooks ask: where a session starts from, and whether it may stop.
 
 use gm_actor::{Call, Handle};
-use gm_config::settings::Settings;
+use gm_config::{Tiers, settings::Settings};
 use gm_messages::{
     Millis, Result,
     journal::Event,
     row::{List, RowState},
     session::{Session, SessionStarted, StopAnswer, Stopping},
     text,
-    tree::{CONFIG_FILE, Head, Origin, TakeOrigin},
+    tree::{CONFIG_FILE, Content, FileKind, Head, Origin, TakeOrigin},
     walk::{Outcome, Walk},
 };
 use gm_storage::records;
@@ -51,21 +51,33 @@ impl WalkActor {
         }
     }
 
-    /// The settings that govern work which began at `origin`. An edit that an agent may have made switches no gate off.
+    /// The configuration that governs work which began at `origin`: its files as they were, if a hook saw them.
+    pub(crate) fn tiers_at<'a>(&'a self, origin: &'a Origin) -> Tiers<'a> {
+        Tiers::as_of(&self.project, move |path| {
+            let then = self.content_then(origin, path)?.filter(|then| origin.attributed && then.kind != FileKind::Link);
+            let text = then.map(|then| self.git.text(Some(then))).transpose()?;
+            // Settings that were broken may have been mended since.
+            Ok(text.filter(|text| path != CONFIG_FILE || Settings::parse(path, text).is_ok()).map(Some))
+        })
+    }
+
+    fn content_then(&self, origin: &Origin, path: &str) -> Result<Option<Content>> {
+        origin.user_files.get(path).map_or_else(|| self.git.content_at(origin.base, path), |users| Ok(*users))
+    }
+
+    /// An edit that an agent may have made switches no gate off.
     pub(crate) fn settings_at(&self, origin: &Origin) -> Result<Settings> {
-        let committed = self.git.content_at(origin.base, CONFIG_FILE)?;
-        let at = |content: Option<_>| {
-            Settings::over_user(content.map(|content| self.git.text(Some(content))).transpose()?.as_deref())
+        let settings = self.tiers_at(origin).settings()?;
+        let is_sure = match origin.attributed {
+            true => self.content_then(origin, CONFIG_FILE)?.is_some() || !self.project.root.join(CONFIG_FILE).exists(),
+            false => !origin.user_files.contains_key(CONFIG_FILE),
         };
-        let users = origin.user_files.get(CONFIG_FILE).copied();
-        match (origin.attributed, users.unwrap_or(committed)) {
-            (true, Some(then)) => at(Some(then)).or_else(|_| Settings::load(&self.project)),
-            (false, _) if users.is_none() => Settings::load(&self.project),
-            _ => Ok(Settings {
-                gates: at(committed).map(|then| then.gates).unwrap_or_default(),
-                ..Settings::load(&self.project)?
-            }),
+        if is_sure {
+            return Ok(settings);
         }
+        let committed = self.git.text(self.git.content_at(origin.base, CONFIG_FILE)?)?;
+        let then = Tiers::as_of(&self.project, |path| Ok((path == CONFIG_FILE).then(|| Some(committed.clone()))));
+        Ok(Settings { gates: then.settings().unwrap_or_default().gates, ..settings })
     }
 
     /// Whatever the sessions do next starts from here.

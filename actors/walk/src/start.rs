@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use gm_actor::{Call, Handle};
 
+use gm_config::rules::Task;
 use gm_messages::{
     Code, Error, Result,
     check::DetectChecks,
+    config::FollowSources,
     journal::Event,
     row::{Evidence, List, RowState, checked_id},
     rules::Pinned,
@@ -16,7 +18,13 @@ use gm_messages::{
 };
 use gm_storage::records;
 
-use crate::{WalkActor, desk::BOTH, edit::Edit, moves::set_outcome, rows::required_text};
+use crate::{
+    WalkActor,
+    briefing::{self, Listener},
+    desk::BOTH,
+    edit::Edit,
+    moves::set_outcome,
+};
 
 /// What a new walk starts from.
 enum Footing {
@@ -29,7 +37,7 @@ impl Handle<Instruction> for WalkActor {
         let prompt = request
             .prompt
             .filter(|prompt| !prompt.trim().is_empty())
-            .map(|prompt| required_text("prompt", &prompt))
+            .map(|prompt| text::required("prompt", &prompt))
             .transpose()?;
         // The reply is made after the edit, so it is remembered afterwards too; repeating the edit is a join.
         let call = &Call { retryable: None, ..call.clone() };
@@ -40,12 +48,20 @@ impl Handle<Instruction> for WalkActor {
         let joins = |walk: &Walk| {
             prompt.as_ref().is_none_or(|prompt| walk.outcome == Outcome::Open || is_same_task(prompt, walk))
         };
-        let mut notices = Vec::new();
+        let (mut notices, listener) = (Vec::new(), Listener::Joining(request.known_instruction_hash.as_deref()));
         let footing = match (&prompt, &live) {
-            (Some(_), live) if !live.as_ref().is_some_and(joins) => {
-                Some(self.footing(&head, &walks, live.as_ref(), request.workflow.as_deref(), &mut notices, call)?)
+            (Some(prompt), live) if !live.as_ref().is_some_and(joins) => {
+                let rows = match &request.rows {
+                    Some(RowChoice::Many(ids)) => ids.len(),
+                    Some(choice) if is_all(choice) => {
+                        self.desk(BOTH, call)?.shelf(List::Rows).count(true, RowState::Open)
+                    }
+                    one => one.iter().len(),
+                };
+                let task = Task { prompt, rows, workflow: request.workflow.as_deref() };
+                Some(self.footing(&head, &walks, live.as_ref(), &task, &mut notices, call)?)
             }
-            (None, None) if request.rows.is_none() => return self.guidance(call, true),
+            (None, None) if request.rows.is_none() => return self.guidance(call, listener),
             _ => None,
         };
         let branches = footing.as_ref().map(|_| self.git.branches()).transpose()?.unwrap_or_default();
@@ -65,7 +81,9 @@ impl Handle<Instruction> for WalkActor {
         if takes_over {
             self.edit(BOTH, call, |edit| take_on(edit, request.rows.as_ref()))?;
         }
-        let mut guidance = self.guidance(call, true)?;
+        let mut guidance = self.guidance(call, listener)?;
+        notices.retain(|notice| !guidance.notices.contains(notice));
+        guidance.prose_tier_degraded |= notices.iter().any(|notice| notice.starts_with(briefing::DEGRADED));
         guidance.notices.splice(0..0, notices);
         Ok(guidance)
     }
@@ -74,6 +92,10 @@ impl Handle<Instruction> for WalkActor {
 /// Only a session that joined is shown its ticket.
 pub fn ticket(walk: &str, session: &str) -> String {
     format!("{}{}", gm_messages::session::TICKET_PREFIX, &gm_messages::digest::Digest::of([walk, session])[..10])
+}
+
+fn is_all(choice: &RowChoice) -> bool {
+    matches!(choice, RowChoice::One(word) if word.eq_ignore_ascii_case("all"))
 }
 
 fn is_same_task(prompt: &str, walk: &Walk) -> bool {
@@ -86,7 +108,7 @@ impl WalkActor {
         head: &Head,
         walks: &[Walk],
         blocked_here: Option<&Walk>,
-        workflow: Option<&str>,
+        task: &Task,
         notices: &mut Vec<String>,
         call: &Call,
     ) -> Result<Footing> {
@@ -102,10 +124,12 @@ impl WalkActor {
             }
         }
         let origin = self.origin(head, call)?;
-        let (settings, remote) = (self.settings_at(&origin)?, self.git.push_remote()?.map(|(_, url)| url));
-        let (rules, remarks) =
-            gm_config::rules::choose(&self.project, settings, remote, workflow, || call.ask(DetectChecks(None)))?;
-        notices.extend(remarks);
+        call.ask(FollowSources { starts_walk: true })?;
+        let (tiers, remote) = (self.tiers_at(&origin), self.git.push_remote()?.map(|(_, url)| url));
+        let (settings, (workflow, remark)) = (self.settings_at(&origin)?, tiers.workflow_for(task)?);
+        let rules = tiers.rules(settings, workflow, remote, || call.ask(DetectChecks(None)))?;
+        notices.extend(remark.into_iter().chain(briefing::degradations(&tiers)));
+        drop(tiers);
         notices.push(match rules.checks.as_slice() {
             [] => "No check is configured or detected; a change to code will need tests.".to_owned(),
             checks => format!(
@@ -246,7 +270,7 @@ fn take_on(edit: &mut Edit, choice: Option<&RowChoice>) -> Result<()> {
     let shelf = edit.desk.shelf(List::Rows);
     let rows = match choice {
         None => Vec::new(),
-        Some(RowChoice::One(word)) if word.eq_ignore_ascii_case("all") => shelf
+        Some(choice) if is_all(choice) => shelf
             .ranked
             .iter()
             .filter_map(|rank| shelf.row(&rank.id))

@@ -83,7 +83,10 @@ fn reachable(commands: &BTreeMap<String, String>, roots: &str) -> String {
 /// All that the checks run in one tree: their commands, and the scripts and targets that those call.
 fn everything_run(subject: &Subject, files: &Files) -> Result<String> {
     let mut text = String::new();
-    for check in &subject.pinned.rules.checks {
+    let rules = &subject.pinned.rules;
+    let commands = rules.graph.gates.iter().filter_map(|gate| gate.run.clone());
+    let of_gates: Vec<_> = commands.map(|run| gm_messages::check::CheckSpec { run, ..Default::default() }).collect();
+    for check in rules.checks.iter().chain(&of_gates) {
         text += &format!("{}\n", check.run);
         for (tools, name) in [(["npm", "pnpm", "yarn"], "package.json"), (["make"; 3], "Makefile")] {
             let path = format!("{}/{name}", check.dir()).trim_start_matches("./").to_owned();

@@ -83,7 +83,9 @@ impl Audit {
     /// Nobody saw who made the changes that were there when the walk began: it may have been the agent.
     fn look_at_inherited(&mut self, subject: &Subject) -> Result<()> {
         let base = &subject.diff.base_files;
-        let is_undone = |path: &String| base.get(path) == subject.diff.picture.files.get(path);
+        // The walk pinned its graph and hooks as they were at its start, so putting those back undoes nothing.
+        let was_pinned = |path: &String| path.starts_with(".gm/") && path != gm_messages::tree::CONFIG_FILE;
+        let is_undone = |path: &String| base.get(path) == subject.diff.picture.files.get(path) && !was_pinned(path);
         let matters = |path: &String| {
             base.contains_key(path)
                 || paths::is_test_side(path)

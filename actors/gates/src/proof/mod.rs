@@ -7,11 +7,11 @@ mod mutables_all_resolved;
 mod no_admit_deferral_markers;
 mod no_secrets_in_diff;
 mod no_test_special_casing;
-mod prd_all_closed;
+pub mod prd_all_closed;
 mod submodules_clean;
 mod tests_can_fail;
 mod tests_intact;
-mod worktree_clean;
+pub mod worktree_clean;
 
 use gm_messages::gate::Finding;
 

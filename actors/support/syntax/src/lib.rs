@@ -3,6 +3,7 @@
 pub mod assertion;
 pub mod compare;
 mod language;
+pub mod panics;
 pub mod placeholder;
 pub mod rigging;
 mod shape;
