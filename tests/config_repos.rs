@@ -1,70 +1,26 @@
 //! Configuration repositories behind a real git server on loopback.
 
-use std::{
-    io,
-    net::{TcpListener, TcpStream},
-    os::fd::OwnedFd,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
-    },
-};
-
-use gm_testkit::{Mcp, Repo, eventually};
-use serde_json::{Value, json};
+use gm_testkit::{GitServer, Mcp, Repo, eventually};
+use serde_json::json;
 
 use crate::shop::*;
 
 const MARKER: &str = ".gm/exec-spool/.config-repo-unreachable.json";
 
-pub fn name_users_source(repo: &Repo, source: Value) {
-    std::fs::create_dir_all(repo.beside("home/.gm")).unwrap();
-    std::fs::write(repo.beside("home/.gm/config.source.json"), source.to_string()).unwrap();
+fn remote() -> GitServer {
+    GitServer::start(project("--- prose/plan.md\nFirst words."))
 }
 
-/// `git daemon` on one repository, which can be made to hang.
-struct Remote {
-    source: Repo,
-    url: String,
-    connections: Arc<AtomicUsize>,
-    hangs: Arc<AtomicBool>,
-}
-
-impl Remote {
-    fn start() -> Self {
-        let (source, listener) =
-            (project("--- prose/plan.md\nFirst words."), TcpListener::bind("127.0.0.1:0").unwrap());
-        let url = format!("git://{}/.git", listener.local_addr().unwrap());
-        let remote = Self { source: source.clone(), url, connections: Arc::default(), hangs: Arc::default() };
-        let (connections, hangs) = (remote.connections.clone(), remote.hangs.clone());
-        let serve = move |mut stream: TcpStream| {
-            connections.fetch_add(1, SeqCst);
-            if hangs.load(SeqCst) {
-                return io::copy(&mut stream, &mut io::sink()).map(drop);
-            }
-            let mut daemon = source.command("git");
-            daemon.args(["daemon", "--inetd", "--export-all", "--log-destination=none", "--base-path=."]);
-            daemon.stdin(OwnedFd::from(stream.try_clone()?)).stdout(OwnedFd::from(stream)).status().map(drop)
-        };
-        std::thread::spawn(move || {
-            for (stream, serve) in listener.incoming().flatten().zip(std::iter::repeat(serve)) {
-                std::thread::spawn(move || serve(stream));
-            }
-        });
-        remote
-    }
-
-    fn used_by_a_shop(&self, debounce_ms: u64) -> Repo {
-        let repo = shop();
-        repo.swap(
-            ".gm/gm.config.json",
-            "{\"checks\"",
-            &format!("{{\"sync\": {{\"debounce_ms\": {debounce_ms}}}, \"checks\""),
-        )
-        .commit();
-        name_users_source(&repo, json!({"repo": self.url, "reference": "main"}));
-        repo
-    }
+fn shop_using(remote: &GitServer, debounce_ms: u64) -> Repo {
+    let repo = shop();
+    repo.swap(
+        ".gm/gm.config.json",
+        "{\"checks\"",
+        &format!("{{\"sync\": {{\"debounce_ms\": {debounce_ms}}}, \"checks\""),
+    )
+    .commit();
+    repo.name_users_source(json!({"repo": remote.url, "reference": "main"}));
+    repo
 }
 
 #[track_caller]
@@ -74,23 +30,23 @@ fn comes_to_say(mcp: &mut Mcp, words: &str) {
 
 #[test]
 fn a_projects_source_is_not_contacted_before_it_is_trusted() {
-    let (remote, repo) = (Remote::start(), shop());
+    let (remote, repo) = (remote(), shop());
     repo.write(".gm/config.source.json", &json!({"repo": remote.url}).to_string()).commit();
     repo.cli(&["instruction", TASK]).ok().says("prose_tier_degraded").says("gm trust");
     repo.mcp().gm("config-sync-now", json!({})).refused("needs_person");
-    assert_eq!(remote.connections.load(SeqCst), 0);
+    assert_eq!(remote.connections(), 0);
 }
 
 #[test]
 fn all_processes_share_one_probe_and_fetch_only_what_moved() {
-    let remote = Remote::start();
-    let repo = remote.used_by_a_shop(3_600_000);
+    let remote = remote();
+    let repo = shop_using(&remote, 3_600_000);
     let mut servers = [(); 3].map(|()| repo.mcp());
     repo.cli(&["instruction", TASK]).ok();
     servers.iter_mut().for_each(|mcp| comes_to_say(mcp, "First words."));
-    assert_eq!(remote.connections.load(SeqCst), 2);
+    assert_eq!(remote.connections(), 2);
     repo.cli(&["config-sync-now"]).ok();
-    assert_eq!(remote.connections.load(SeqCst), 3);
+    assert_eq!(remote.connections(), 3);
     remote.source.write("prose/plan.md", "Second words.").commit();
     repo.cli(&["instruction"]).says("First words.");
     assert_eq!(repo.cli(&["config-sync-now"]).ok()["sources"][0]["commit"], remote.source.git("rev-parse HEAD"));
@@ -99,8 +55,8 @@ fn all_processes_share_one_probe_and_fetch_only_what_moved() {
 
 #[test]
 fn a_walk_outlives_whatever_happens_to_the_remote() {
-    let remote = Remote::start();
-    let (repo, source) = (remote.used_by_a_shop(100), &remote.source);
+    let remote = remote();
+    let (repo, source) = (shop_using(&remote, 100), &remote.source);
     repo.cli(&["config-sync-now"]).ok();
     let mut mcp = repo.mcp();
     mcp.gm("instruction", json!({ "prompt": TASK })).ok().says("First words.");
@@ -127,9 +83,9 @@ fn a_walk_outlives_whatever_happens_to_the_remote() {
     comes_to_say(&mut mcp, "Half done.");
     eventually("the marker is removed", || !repo.root.join(MARKER).exists());
 
-    remote.hangs.store(true, SeqCst);
-    let before = remote.connections.load(SeqCst);
-    eventually("a probe hangs", || remote.connections.load(SeqCst) > before);
+    remote.hang(true);
+    let before = remote.connections();
+    eventually("a probe hangs", || remote.connections() > before);
     mcp.gm("prd-add", json!({"id": "fix", "subject": TASK})).ok();
     mcp.gm("transition", json!({"to": "BUILD"})).ok();
     repo.do_the_work();
@@ -138,13 +94,13 @@ fn a_walk_outlives_whatever_happens_to_the_remote() {
 
 #[test]
 fn a_shell_call_starts_its_walk_though_the_remote_hangs() {
-    let remote = Remote::start();
-    remote.hangs.store(true, SeqCst);
-    let repo = remote.used_by_a_shop(0);
+    let remote = remote();
+    remote.hang(true);
+    let repo = shop_using(&remote, 0);
     repo.cli(&["instruction", TASK]).ok().says("did not answer in time").says("the defaults are served");
     assert!(repo.read(MARKER).contains("did not answer"));
     repo.cli(&["transition", "BUILD"]).ok();
-    assert_eq!(remote.connections.load(SeqCst), 1);
+    assert_eq!(remote.connections(), 1);
 }
 
 #[test]
@@ -156,7 +112,7 @@ fn a_repositorys_graph_and_commands_are_pinned_and_its_links_lead_nowhere() {
         source.beside("private").display()
     ));
     source.commit().git("tag -a v1 -m v1");
-    name_users_source(&repo, json!({"repo": source.root, "reference": "v1"}));
+    repo.name_users_source(json!({"repo": source.root, "reference": "v1"}));
     repo.cli(&["config-sync-now"]).ok();
     assert!(!repo.cli(&["instruction", TASK]).ok().says("\"repository\"").to_string().contains("Private words"));
     source.swap("fsm/graph.json", "\"false\"", "\"true\"").commit().git("tag -fa v1 -m v1");
@@ -178,7 +134,7 @@ fn an_address_is_only_an_address() {
         ),
     ];
     for (source, words) in sources {
-        name_users_source(&repo, source);
+        repo.name_users_source(source);
         assert!(
             !repo.cli(&["config-sync-now"]).refused("config_unreachable").says(words).to_string().contains("hunter2")
         );

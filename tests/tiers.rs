@@ -3,7 +3,7 @@
 use gm_testkit::Repo;
 use serde_json::{Value, json};
 
-use crate::{config_repos::name_users_source, shop::*};
+use crate::shop::*;
 
 fn setting(repo: &Repo, key: &str) -> (Value, String) {
     let reply = repo.cli(&["config-resolve", key]).ok();
@@ -32,7 +32,7 @@ The team's plan for {task}.
 The team's build."#,
     );
     let repo = shop_with(json!({"instruction_payload": {"prompt_excerpt_chars": 5}}));
-    name_users_source(&repo, json!({"repo": users.root}));
+    repo.name_users_source(json!({"repo": users.root}));
     std::fs::write(repo.beside("home/.gm/gm.config.json"), r#"{"finish": "commit"}"#).unwrap();
     repo.write(".gm/config.source.json", &json!({"repo": teams.root, "path": "gm"}).to_string());
     repo.write(".gm/instructions/build.md", "Our build.").commit();
@@ -74,7 +74,7 @@ fn the_default_folder_works_as_a_repository() {
         .cli(&["fsm-validate", "gm-config"])
         .ok()
         .says("lean.json");
-    name_users_source(&repo, json!({"repo": source.root, "path": "gm-config"}));
+    repo.name_users_source(json!({"repo": source.root, "path": "gm-config"}));
     let first = repo.cli(&["instruction", TASK]).ok().says("Edited.").says("`auto` chose `quick`");
     assert!(first["prose_tier_degraded"].is_null());
     assert_eq!(repo.cli(&["config-resolve"]).ok()["no_effect"], json!([]));
@@ -144,7 +144,7 @@ There are {modified} changes.
 #[test]
 fn vendoring_copies_a_workflow_and_keeps_edits() {
     let (repo, source) = (shop(), project("--- prose/entry.md\nThe team's."));
-    name_users_source(&repo, json!({"repo": source.root}));
+    repo.name_users_source(json!({"repo": source.root}));
     repo.write(".gm/instructions/prove.md", "Ours.").cli(&["config-sync-now"]).ok();
     let reply = repo.cli(&["fsm-vendor", "phases"]).ok();
     assert_eq!(reply["kept"], json!([".gm/instructions/prove.md"]));

@@ -4,6 +4,7 @@ mod bench;
 mod gates;
 mod history;
 mod plans;
+mod sources;
 mod start;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -48,6 +49,8 @@ enum Suite {
     Plans,
     /// The diff gates on a large diff
     Gates,
+    /// Configuration repositories, healthy and not
+    Sources,
 }
 
 fn main() -> ExitCode {
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
                     Suite::Start => start::run(&mut bench),
                     Suite::Plans => plans::run(&mut bench),
                     Suite::Gates => gates::run(&mut bench),
+                    Suite::Sources => sources::run(&mut bench),
                 }
             }
             ExitCode::from(u8::from(bench.misses > 0))

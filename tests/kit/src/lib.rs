@@ -1,11 +1,13 @@
 //! Throw-away repositories and an MCP client, for tests and benchmarks. Everything here panics on failure.
 
+mod git_server;
 mod mcp;
 mod repo;
 mod server;
 
 use std::time::{Duration, Instant};
 
+pub use git_server::GitServer;
 pub use mcp::Mcp;
 pub use repo::{Reply, Repo};
 pub use server::{Response, Server};

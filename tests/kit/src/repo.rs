@@ -181,6 +181,12 @@ impl Repo {
         self
     }
 
+    /// Names a configuration repository in the user's own config.
+    pub fn name_users_source(&self, source: Value) -> &Self {
+        self.at(self.beside("home/.gm")).write("config.source.json", &source.to_string());
+        self
+    }
+
     pub fn append(&self, path: &str, text: &str) -> &Self {
         self.write(path, &(self.read(path) + text))
     }
