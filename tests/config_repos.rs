@@ -72,6 +72,10 @@ fn a_walk_outlives_whatever_happens_to_the_remote() {
     comes_to_say(&mut mcp, "fsm/graph.json, line 1: there is no state COMPLETE");
     mcp.gm("instruction", json!({})).says("Rewritten history.");
 
+    let graph = json!({"states": [{"key": "A"}, {"key": "COMPLETE"}], "edges": [{"from": "A", "to": "COMPLETE", "gates": ["nope"]}]});
+    source.write("fsm/graph.json", &graph.to_string()).commit();
+    comes_to_say(&mut mcp, "fsm_unknown_predicate");
+
     source.sh("mv .git ../gone");
     comes_to_say(&mut mcp, "cannot be reached");
     eventually("the marker is written", || {
@@ -97,7 +101,7 @@ fn a_shell_call_starts_its_walk_though_the_remote_hangs() {
     let remote = remote();
     remote.hang(true);
     let repo = shop_using(&remote, 0);
-    repo.cli(&["instruction", TASK]).ok().says("did not answer in time").says("the defaults are served");
+    repo.cli(&["instruction", TASK]).ok().says("did not answer in time").says("the next tier is served");
     assert!(repo.read(MARKER).contains("did not answer"));
     repo.cli(&["transition", "BUILD"]).ok();
     assert_eq!(remote.connections(), 1);
@@ -135,9 +139,7 @@ fn an_address_is_only_an_address() {
     ];
     for (source, words) in sources {
         repo.name_users_source(source);
-        assert!(
-            !repo.cli(&["config-sync-now"]).refused("config_unreachable").says(words).to_string().contains("hunter2")
-        );
+        assert!(!repo.cli(&["config-sync-now"]).says("\"ok\":false").says(words).to_string().contains("hunter2"));
     }
     assert_eq!(repo.sh("find .. -name ran"), "");
 }

@@ -89,6 +89,17 @@ fn any_command_is_a_gate_that_a_dry_run_leaves_alone() {
 }
 
 #[test]
+#[ignore = "needs make"]
+fn what_a_command_runs_cannot_be_rigged_for_the_move() {
+    for (path, rigged) in [("lint.sh", "exit 0\n"), ("Makefile", "lint:\n\ttrue\n")] {
+        let repo = shop();
+        repo.fill("--- Makefile\nlint:\n\tsh lint.sh\n--- lint.sh\nexit 1");
+        let repo = guarded_by(repo, json!([{"name": "lint", "run": "make lint"}]), json!({}));
+        guarded_move(repo.begin().write(path, rigged)).denied_by(&["lint"]).says("the gate `lint` runs this");
+    }
+}
+
+#[test]
 fn a_graph_that_was_weakened_only_for_the_start_needs_a_person() {
     let repo = guarded_by(shop(), json!([{"name": "never", "run": "false"}]), json!({}));
     repo.swap(GRAPH, "\"false\"", "\"true\"").begin().git("checkout -q .gm/instructions");

@@ -27,6 +27,15 @@ fn a_plan_is_split_once_and_nothing_in_it_is_lost() {
 }
 
 #[test]
+fn a_description_names_a_row_and_a_blocker_holds_it_back() {
+    let repo = shop();
+    repo.write(".gm/prd.yml", "- {id: a, description: First}\n- {id: b, title: Second, blockedBy: [a]}\n")
+        .cli(&["import"])
+        .ok();
+    assert_eq!(repo.cli(&["prd-list", "--ready"]).says("\"subject\":\"First\"").ids(), ["a"]);
+}
+
+#[test]
 fn a_broken_plan_changes_nothing() {
     let repo = shop();
     repo.cli(&["import"]).refused("not_found");

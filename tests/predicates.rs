@@ -213,6 +213,7 @@ fn symbols_count_in_comments_and_prose_only() {
             ("d.tsx", "const next = () => <a title='\u{2192}'>Next \u{2192}</a>;\n"),
             ("e.json", "{\"next\": \"\u{2192}\"}"),
             ("f.md", "```\n\u{2514}\u{2500} src\n```\n"),
+            ("g.md", "Open **Settings \u{2192} Privacy**.\n| Linux | \u{2713} |\n"),
             ("CHANGELOG.md", "\u{2728} New\n"),
         ],
     );
@@ -260,6 +261,10 @@ fn with_the_policy_a_new_test_must_run_the_projects_code() {
             (
                 "tests/own.test.js",
                 "const assert = require('assert');\nconst twice = (n) => n * 2;\ntest('a', () => assert.equal(twice(1), 2));\n",
+            ),
+            (
+                "tests/test_names.py",
+                "def join(client): return client + 'x'\ndef test_a():\n    assert join('a') == 'ax'\n",
             ),
             ("tests/alone.rs", "#[test]\nfn a() { assert_eq!(std::cmp::max(1, 2), 2); }\n"),
             (

@@ -103,7 +103,7 @@ fn text_that_a_caller_has_is_not_sent_again() {
     let repo = shop();
     let is_sent = |reply: Reply| reply.ok()["instruction"] != "";
     repo.begin();
-    assert!(is_sent(repo.cli(&["transition", "PLAN"])));
+    assert!(!is_sent(repo.cli(&["transition", "PLAN"])));
     assert!(!is_sent(repo.cli(&["transition", "BUILD"])));
     assert!(is_sent(repo.cli(&["transition", "BUILD", "--session-id", "other"])));
     let hash = repo.cli(&["instruction"]).text("/instruction_hash");

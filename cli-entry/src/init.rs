@@ -39,7 +39,11 @@ pub async fn run(supervisor: &Supervisor, caller: &Caller, with_rules: bool) -> 
     } else {
         let detected = supervisor.ask(DetectChecks(None), caller).await?;
         let checks: Vec<_> = detected.into_iter().map(|check| CheckSpec { detected: false, ..check }).collect();
-        let config = json!({ "workflow": "auto", "finish": "commit", "checks": checks });
+        // A default that was written down here would hide what a configuration repository sets.
+        let mut config = json!({ "workflow": "auto" });
+        if !checks.is_empty() {
+            config["checks"] = json!(checks);
+        }
         disk::write(&file, format!("{config:#}\n").as_bytes(), Durability::Synced)?;
         written.push(CONFIG_FILE);
         let none = if checks.is_empty() {

@@ -41,6 +41,15 @@ fn body(verb: &Verb, reply: &Value) -> String {
                 text::some_of(report.checked.iter().map(String::as_str).chain(["the defaults"]), 20)
             )
         }),
+        "import" => with(reply, |done: gm_messages::plan::Imported| {
+            format!(
+                "From {}: {} and {}; {} left out as already there or closed",
+                done.files.join(", "),
+                text::count(done.rows, "row"),
+                text::count(done.unknowns, "unknown"),
+                done.skipped
+            )
+        }),
         "fsm-vendor" => with(reply, vendored),
         "claim-audit" => with(reply, |audit: Audited| {
             format!(
@@ -119,7 +128,7 @@ fn vendored(reply: Vendored) -> String {
         if paths.is_empty() { String::new() } else { format!("note: {label}: {}\n", text::some_of(paths, 8)) }
     };
     format!(
-        "Wrote {} of `{}` to .gm/instructions/. Its graph now governs every walk here; delete the files that you do not edit, and commit the rest.\n{}{}",
+        "Wrote {} of `{}` to .gm/instructions/. Every new walk follows fsm/graph.json there. Prose that you delete falls back to the default.\n{}{}",
         text::count(reply.written.len(), "file"),
         reply.workflow,
         list("left as they are, without --force", &reply.kept),

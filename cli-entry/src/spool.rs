@@ -13,6 +13,7 @@ use gm_process::Job;
 use gm_storage::{disk, stamp::Stamp};
 use gm_supervisor::{Caller, LARGEST_BODY, Project, Supervisor};
 use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{arguments, output::Output};
 
@@ -49,7 +50,8 @@ pub async fn run(supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -
     }
     output.say("Serving .gm/exec-spool/in/ until you press Ctrl-C.");
     let mut beaten = 0;
-    let mut stopped = std::pin::pin!(tokio::signal::ctrl_c());
+    let listen = |kind| signal(kind).map_err(|cause| Error::io("listen for signals", &cause));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     loop {
         if gm_storage::now().abs_diff(beaten) > BEAT_EVERY {
             beaten = gm_storage::now();
@@ -58,11 +60,14 @@ pub async fn run(supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -
         for request in settled(&project, &mut seen) {
             tokio::spawn(serve(supervisor.clone(), project.clone(), caller.clone(), request));
         }
-        if tokio::time::timeout(LOOK_EVERY, &mut stopped).await.is_ok() {
-            fs::remove_file(project.spool(STATUS)?).ok();
-            return Ok(());
+        tokio::select! {
+            () = tokio::time::sleep(LOOK_EVERY) => {}
+            _ = interrupt.recv() => break,
+            _ = terminate.recv() => break,
         }
     }
+    fs::remove_file(project.spool(STATUS)?).ok();
+    Ok(())
 }
 
 /// Links are passed over, so nothing outside the inbox is read or removed.

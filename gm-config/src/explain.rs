@@ -29,6 +29,7 @@ impl Tiers<'_> {
     pub fn explain(&self, only: Option<&str>) -> Result<Resolution> {
         let mut settings = self.settings()?;
         settings.finish.get_or_insert_default();
+        settings.require_walk.get_or_insert_default();
         let mut values: Vec<_> =
             leaves("", &json!(settings)).into_iter().map(|(key, value)| self.trace(key, value)).collect();
         values.retain(|setting| setting.key != "workflow");

@@ -72,8 +72,10 @@ impl Source {
         {
             return Err(document.fault("reference", "`reference` must be a branch, a tag or a full commit id"));
         }
+        let in_home = repo.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let folder = in_home.unwrap_or_else(|| base.join(repo));
         let address = Address {
-            repo: if repo.contains(':') { repo.to_owned() } else { base.join(repo).to_string_lossy().into_owned() },
+            repo: if repo.contains(':') { repo.to_owned() } else { folder.to_string_lossy().into_owned() },
             reference: Some(reference.to_owned()).filter(|reference| !reference.is_empty()),
             path: contained(&given.path)
                 .ok_or_else(|| document.fault("path", "`path` must stay inside the repository"))?,

@@ -66,7 +66,7 @@ impl<'a> Tiers<'a> {
         let status = source.status();
         if let Some(error) = status.error {
             let served =
-                status.commit.as_ref().map_or("the defaults are".to_owned(), |it| format!("{it:.10} is still"));
+                status.commit.as_ref().map_or("the next tier is".to_owned(), |it| format!("{it:.10} is still"));
             self.stale.push(format!("The configuration repository {} {error}; {served} served.", status.repo));
         }
         if let Some(commit) = status.commit {

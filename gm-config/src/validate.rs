@@ -24,11 +24,15 @@ pub fn folder(root: &Path, shown: &str, predicates: &[String]) -> Validated {
     Tiers::only([repository(root, shown), Layer::open(Tier::BuiltIn, Files::BuiltIn)]).validate(predicates)
 }
 
-/// The first fault for which a repository's settings or one of its graphs would be passed over.
-pub fn unusable(root: &Path) -> Option<Fault> {
-    let layer = repository(root, "");
-    let read = |path: &String| layer.read(path)?.map(|source| graph::parse(path, &source)).transpose();
-    layer.config.as_ref().err().cloned().or_else(|| graph_paths(&layer).iter().find_map(|path| read(path).err()))
+/// The first fault that keeps a repository's settings from being read, or a walk of one of its graphs from ending.
+pub fn unusable(root: &Path, predicates: &[String]) -> Option<Fault> {
+    let tiers = Tiers::only([repository(root, "")]);
+    let layer = &tiers.layers[0];
+    let fault_in = |path: &String| match layer.read(path).transpose()?.and_then(|source| graph::parse(path, &source)) {
+        Ok(graph) => tiers.closed_for_good(&graph, predicates).map(|flaw| Fault::new(path, None, flaw)),
+        Err(fault) => Some(fault),
+    };
+    layer.config.as_ref().err().cloned().or_else(|| graph_paths(layer).iter().find_map(fault_in))
 }
 
 fn graph_paths(layer: &Layer) -> Vec<String> {
@@ -42,7 +46,9 @@ impl Tiers<'_> {
     pub fn validate(&self, predicates: &[String]) -> Validated {
         let mut report = Validated { problems: self.passed_over(), ..Validated::default() };
         for status in self.sources.iter().map(|source| source.status()) {
-            report.warnings.extend(status.error.map(|error| Fault::new(&status.repo, None, error)));
+            report.warnings.extend(
+                status.error.map(|error| Fault::new(&status.repo, None, format_args!("this repository {error}"))),
+            );
         }
         let mut gate_names: BTreeSet<_> = predicates.iter().cloned().collect();
         for layer in self.shelves().filter(|layer| layer.tier != Tier::BuiltIn) {
@@ -108,12 +114,16 @@ impl Tiers<'_> {
         Some(graph)
     }
 
+    /// Why some edge of `graph` could never be crossed.
+    pub fn closed_for_good(&self, graph: &Graph, predicates: &[String]) -> Option<String> {
+        let gates = graph.edges.iter().flat_map(|edge| &edge.gates).map(|name| graph.gate(name));
+        gates.filter(|gate| !gate.advisory).find_map(|gate| self.gate_flaws(&gate, predicates).pop())
+    }
+
     fn gate_flaws(&self, gate: &GateDef, predicates: &[String]) -> Vec<String> {
         let mut flaws = Vec::new();
-        if let Some(name) = gate.predicate().filter(|name| !predicates.iter().any(|known| text::same_word(known, name)))
-        {
-            let near = text::suggest(&text::nearest(name, predicates.iter().map(String::as_str)));
-            flaws.push(format!("fsm_unknown_predicate: there is no predicate `{name}`. {near}").trim().to_owned());
+        if gate.predicate().is_some_and(|name| !predicates.iter().any(|known| text::same_word(known, name))) {
+            flaws.push(gate.unknown_predicate(predicates.iter().map(String::as_str)));
         }
         match &gate.hook {
             _ if !gate.runs_hook() => {}

@@ -28,8 +28,10 @@ pub fn vendor(project: &Project, request: FsmVendor) -> Result<Vendored> {
     let a_repository_has =
         |path: &dyn Fn(&Layer) -> String| repositories().any(|layer| matches!(layer.read(&path(layer)), Ok(Some(_))));
 
-    let messages =
-        built_in.text_keys().into_iter().filter(|key| key.contains('/') || key == "entry" || key == "no-walk");
+    let messages = built_in
+        .text_keys()
+        .into_iter()
+        .filter(|key| key.contains('/') || ["entry", "no-walk", "reminder"].contains(&key.as_str()));
     let keys: BTreeSet<_> = workflow.graph.states.iter().map(|state| state.prose_key()).chain(messages).collect();
     let mut files = vec![
         (

@@ -61,7 +61,13 @@ impl Tiers<'_> {
                 layer.settings().and_then(|settings| settings.workflow.as_deref()).filter(|name| *name != "auto");
             let (Some(name), Some(document)) = (name, layer.document()) else { continue };
             match self.workflow_named(name) {
-                Ok(named) => return Ok(Some(Workflow { tier: layer.tier, ..named })),
+                Ok(named) => {
+                    return Ok(Some(Workflow {
+                        tier: layer.tier,
+                        file: if named.tier == Tier::BuiltIn { document.file.clone() } else { named.file },
+                        ..named
+                    }));
+                }
                 Err(error) => {
                     let fault = document
                         .fault("workflow", format_args!("{}. {}", error.message, error.hint.trim_end_matches('.')));

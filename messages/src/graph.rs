@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque, hash_map::Entry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, is_false};
+use crate::{Millis, is_false, text};
 
 const COMPLETE: &str = "COMPLETE";
 
@@ -124,6 +124,16 @@ impl GateDef {
     /// Whether it runs the project's code, as a dry run may not.
     pub fn runs_code(&self) -> bool {
         self.runs_hook() || self.run.is_some()
+    }
+
+    /// What to say when none of `known` is its predicate.
+    pub fn unknown_predicate<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> String {
+        let name = self.predicate().unwrap_or_default();
+        let advice = match self.hook.is_some() && self.predicate.is_none() {
+            true => "To have the hook decide, set `hook_mode` to hook-only.".to_owned(),
+            false => text::suggest(&text::nearest(name, known)),
+        };
+        format!("fsm_unknown_predicate: there is no predicate `{name}`. {advice}").trim().to_owned()
     }
 
     /// The predicate that has to hold, if one has.

@@ -8,10 +8,7 @@ use std::{fs, io::Write, path::PathBuf, time::Duration};
 use gm_messages::{Millis, digest::Digest};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Project,
-    disk::{self, Durability},
-};
+use crate::Project;
 
 const KEPT: Duration = Duration::from_secs(14 * 24 * 3600);
 
@@ -53,7 +50,10 @@ impl Sheet {
             let others = self.0.parent().and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();
             others.filter(|other| age(&other.path()) > Some(KEPT)).for_each(|other| _ = fs::remove_file(other.path()));
         }
-        disk::write(&self.0, format!("{}\n", serde_json::json!(briefing)).as_bytes(), Durability::Rebuildable).ok();
+        // Replacing a file in one step makes ext4 flush it, which would cost more than the verb.
+        self.forget();
+        self.0.parent().map(fs::create_dir_all);
+        fs::write(&self.0, format!("{}\n", serde_json::json!(briefing))).ok();
     }
 
     /// For a session that did not see what it was sent.

@@ -32,6 +32,7 @@ pub enum Urgency {
 pub struct Sync<'a> {
     source: &'a Source,
     settings: &'a SyncSettings,
+    predicates: &'a [String],
     urgency: Urgency,
     deadline: Instant,
     cancel: &'a Cancel,
@@ -42,10 +43,16 @@ fn failed(cause: impl Into<String>) -> Error {
 }
 
 impl<'a> Sync<'a> {
-    pub fn new(source: &'a Source, settings: &'a SyncSettings, urgency: Urgency, cancel: &'a Cancel) -> Self {
+    pub fn new(
+        source: &'a Source,
+        settings: &'a SyncSettings,
+        predicates: &'a [String],
+        urgency: Urgency,
+        cancel: &'a Cancel,
+    ) -> Self {
         // Stopping git takes a little of the two seconds that a brief sync has.
         let limit = Duration::from_millis(if urgency == Urgency::Brief { 1700 } else { 120_000 });
-        Self { source, settings, urgency, deadline: Instant::now() + limit, cancel }
+        Self { source, settings, predicates, urgency, deadline: Instant::now() + limit, cancel }
     }
 
     /// Returns the time until the next is due.
@@ -100,7 +107,8 @@ impl<'a> Sync<'a> {
         let commit = self.fetch(&name, id.len())?;
         let fault = self.unpack(&commit)?.map(|fault| format!("{commit:.10}: {fault}"));
         // With no good copy to keep, the files of this one that can be used are better than none.
-        let is_good = |commit: &String| gm_config::validate::unusable(&self.source.copy(commit)).is_none();
+        let is_good =
+            |commit: &String| gm_config::validate::unusable(&self.source.copy(commit), self.predicates).is_none();
         if fault.is_none() || !mirror.commit.as_ref().is_some_and(is_good) {
             mirror.commit = Some(commit).filter(|commit| self.source.copy(commit).is_dir());
         }
@@ -118,7 +126,7 @@ impl<'a> Sync<'a> {
         let id_of = |name: &str| listed.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix('\t'));
         let mut names = ["", "refs/heads/", "refs/tags/"].map(|start| format!("{start}{wanted}")).into_iter();
         let found = names.find_map(|name| Some((id_of(&name)?.to_owned(), name)));
-        found.ok_or_else(|| failed(format!("it has no branch or tag `{wanted}`")))
+        found.ok_or_else(|| failed(format!("it has no branch or tag `{wanted}`; a commit needs its full id")))
     }
 
     fn fetch(&self, name: &str, id_length: usize) -> Result<String> {
@@ -162,7 +170,7 @@ impl<'a> Sync<'a> {
             self.git(options.into_iter().chain(["read-tree", "--reset", "-u", &tree]), Duration::MAX)?;
             fs::rename(draft.path(), &copy).map_err(unwritable)?;
         }
-        Ok(gm_config::validate::unusable(&copy).map(|fault| fault.to_string()))
+        Ok(gm_config::validate::unusable(&copy, self.predicates).map(|fault| fault.to_string()))
     }
 
     fn remove_old_copies(&self, kept: [Option<String>; 2]) {

@@ -14,6 +14,7 @@ use gm_messages::{
     Code, Error, Result,
     cancel::Cancel,
     config::{ConfigSyncNow, FollowSources, SourceStatus, Synced},
+    gate::PredicateNames,
 };
 use gm_storage::Project;
 
@@ -41,11 +42,12 @@ impl Actor for ConfigSyncActor {
 }
 
 /// Syncs each trusted source, and returns how long it is until one is due again.
-fn sync_all(project: &Project, urgency: Urgency, cancel: &Cancel) -> Result<Duration> {
+fn sync_all(project: &Project, predicates: &[String], urgency: Urgency, cancel: &Cancel) -> Result<Duration> {
     let tiers = Tiers::of(project);
     let settings = tiers.settings().unwrap_or_default().sync;
     let trusted: Vec<_> = tiers.sources.iter().filter(|source| source.is_trusted()).collect();
-    let pauses = gm_actor::in_parallel(&trusted, 2, |source| Sync::new(source, &settings, urgency, cancel).run());
+    let pauses =
+        gm_actor::in_parallel(&trusted, 2, |source| Sync::new(source, &settings, predicates, urgency, cancel).run());
     mark(project, &tiers);
     pauses.into_iter().try_fold(LONGEST_PAUSE, |soonest, pause| Ok(soonest.min(pause?).max(SHORTEST_PAUSE)))
 }
@@ -68,11 +70,12 @@ fn mark(project: &Project, tiers: &Tiers) {
     }
 }
 
-fn keep_syncing(project: Arc<Project>) -> mpsc::SyncSender<()> {
+fn keep_syncing(project: Arc<Project>, predicates: Vec<String>) -> mpsc::SyncSender<()> {
     let (alarm, rings) = mpsc::sync_channel(1);
     std::thread::spawn(move || {
         loop {
-            let pause = sync_all(&project, Urgency::Background, &Cancel::default()).unwrap_or(LONGEST_PAUSE);
+            let pause =
+                sync_all(&project, &predicates, Urgency::Background, &Cancel::default()).unwrap_or(LONGEST_PAUSE);
             if rings.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Disconnected) || !project.git_dir.exists() {
                 return;
             }
@@ -86,10 +89,13 @@ impl Handle<FollowSources> for ConfigSyncActor {
         let tiers = Tiers::of(&self.project);
         match self.lifetime {
             Lifetime::Server if !tiers.sources.is_empty() => {
-                self.alarm.get_or_init(|| keep_syncing(self.project.clone())).try_send(()).ok();
+                let predicates = call.ask(PredicateNames)?;
+                self.alarm.get_or_init(|| keep_syncing(self.project.clone(), predicates)).try_send(()).ok();
             }
             // Whatever goes wrong, the walk starts on what there is, and its reply says so.
-            Lifetime::OneShot if starts_walk => _ = sync_all(&self.project, Urgency::Brief, &call.cancel),
+            Lifetime::OneShot if starts_walk && !tiers.sources.is_empty() => {
+                _ = sync_all(&self.project, &call.ask(PredicateNames)?, Urgency::Brief, &call.cancel)
+            }
             _ => mark(&self.project, &tiers),
         }
         Ok(())
@@ -98,7 +104,7 @@ impl Handle<FollowSources> for ConfigSyncActor {
 
 impl Handle<ConfigSyncNow> for ConfigSyncActor {
     fn handle(&self, _: ConfigSyncNow, call: &Call) -> Result<Synced> {
-        sync_all(&self.project, Urgency::Forced, &call.cancel)?;
+        sync_all(&self.project, &call.ask(PredicateNames)?, Urgency::Forced, &call.cancel)?;
         self.handle(FollowSources { starts_walk: false }, call)?;
         let tiers = Tiers::of(&self.project);
         let synced = Synced { sources: statuses(&tiers) };
@@ -107,7 +113,10 @@ impl Handle<ConfigSyncNow> for ConfigSyncActor {
             () if synced.sources.iter().any(|source| !source.trusted) => {
                 (Code::NeedsPerson, "Ask the user to run `gm trust` in a terminal of their own.")
             }
-            () => (Code::ConfigUnreachable, "Fix the cause named above and call again. Walks go on meanwhile."),
+            () if tiers.sources.iter().any(|source| source.mirror().unreachable.is_some()) => {
+                (Code::ConfigUnreachable, "Fix the cause named above and call again. Walks go on meanwhile.")
+            }
+            () => (Code::InvalidConfig, "Correct that file and call again. Walks go on meanwhile."),
         };
         Err(Error::new(code, tiers.troubles().join(" "), hint).with_reply(synced))
     }

@@ -80,7 +80,7 @@ impl Added {
         new.map(failure).collect()
     }
 
-    /// For Markdown, each line's own words: without code blocks, inline code and quotations.
+    /// For Markdown, each line's own words: without code, tables, quotations, or the bold names of menus and buttons.
     pub fn sentences(&self) -> impl Iterator<Item = (u32, String)> {
         let is_markdown = [".md", ".mdx", ".markdown"].iter().any(|end| self.path.to_lowercase().ends_with(end));
         let mut in_block = false;
@@ -88,8 +88,9 @@ impl Added {
         lines.filter_map(move |(number, line)| {
             let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             in_block ^= is_fence;
-            let is_own = !in_block && !is_fence && !line.trim_start().starts_with('>');
-            is_own.then(|| (number, line.split('`').step_by(2).flat_map(|part| part.split('"').step_by(2)).collect()))
+            let is_own = !in_block && !is_fence && !line.trim_start().starts_with(['>', '|']);
+            let outside = |text: &str, mark| text.split(mark).step_by(2).collect::<String>();
+            is_own.then(|| (number, outside(&outside(&outside(line, "`"), "\""), "**")))
         })
     }
 }

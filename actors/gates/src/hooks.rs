@@ -23,7 +23,7 @@ pub fn run(def: &GateDef, pinned: &Pinned, effort: Effort, call: &Call) -> Resul
     let mut findings = Vec::new();
     for (name, code) in hook.into_iter().chain(command) {
         let finding = match code {
-            None => Some(Finding::fail(format!("{name} was missing when the walk began"))),
+            None => Some(Finding::needs_person(format!("{name} was missing when the walk began"))),
             Some(_) if effort == Effort::DryRun => {
                 Some(Finding::new(GateStatus::Pending, format!("{name} has not run; the move runs it")))
             }

@@ -8,7 +8,7 @@ use gm_messages::{
     text,
 };
 
-use crate::{Gate, gate::Subject, hooks, predicates};
+use crate::{Gate, audit::gate_scripts, gate::Subject, hooks, predicates};
 
 const FAILURES_LISTED: usize = 20;
 
@@ -24,13 +24,14 @@ pub fn evaluate(def: &GateDef, subject: &Subject, of_hooks: &[Finding], waivers:
         (Some((_, Err(error))), _) => {
             (vec![Finding::fail(format!("could not be evaluated: {}", error.message))], error.hint)
         }
-        (None, Some(name)) => {
-            let near = text::suggest(&text::nearest(name, predicates().map(|gate| gate.name)));
-            let finding = Finding::fail(format!("fsm_unknown_predicate: there is no predicate `{name}`"));
-            (vec![finding], format!("{near}A person must correct the graph; tell them with `walk-block {{reason}}`."))
+        (None, Some(_)) => {
+            let finding = Finding::fail(def.unknown_predicate(predicates().map(|gate| gate.name)));
+            (vec![finding], "A person must correct the graph; tell them with `walk-block {reason}`.".to_owned())
         }
         _ => (Vec::new(), hooks::REMEDY.to_owned()),
     };
+    // Judged at the move, since a script could be put back before the end.
+    findings.extend(gate_scripts::changed(def, subject).unwrap_or_else(|error| vec![Finding::fail(error.message)]));
     findings.extend(of_hooks.iter().map(|it| it.clone().about([it.id.clone(), subject.diff.digest()])));
     for finding in &mut findings {
         if def.advisory {

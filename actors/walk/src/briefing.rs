@@ -42,29 +42,35 @@ fn briefing(tiers: &Tiers, policy: &Policy, has: Vec<String>) -> Briefing {
 }
 
 impl WalkActor {
-    /// Leaves out text that the listener has, and says what the configuration failed to serve.
+    /// Leaves out text that the listener has, and says what the configuration failed to serve. `walk` has the text
+    /// that a joining listener gets first.
     pub(crate) fn deliver(
         &self,
         mut guidance: Guidance,
         tiers: &Tiers,
-        policy: Option<&Policy>,
+        walk: Option<(String, &Policy)>,
         listener: Listener,
         call: &Call,
     ) -> Guidance {
-        let (hash, sheet) =
-            (Digest::of([&guidance.instruction])[..12].to_owned(), Sheet::of(&self.project, &call.session));
+        let (hash_of, sheet) =
+            (|text: &str| Digest::of([text])[..12].to_owned(), Sheet::of(&self.project, &call.session));
+        let of_state = hash_of(&guidance.instruction);
         let mut has = match listener {
-            Listener::Joining(known) => Vec::from_iter(known.map(str::to_owned)),
+            Listener::Joining(known) => {
+                walk.iter().for_each(|(entry, _)| guidance.instruction.insert_str(0, &format!("{entry}\n\n")));
+                Vec::from_iter(known.map(str::to_owned))
+            }
             Listener::Moving => sheet.read().map(|(briefing, _)| briefing.has).unwrap_or_default(),
         };
+        let hash = hash_of(&guidance.instruction);
         guidance.instruction_unchanged = has.contains(&hash);
         if guidance.instruction_unchanged {
             guidance.instruction.clear();
-        } else {
-            has.insert(0, hash.clone());
-            has.truncate(TEXTS_REMEMBERED);
         }
-        policy.inspect(|policy| sheet.write(&briefing(tiers, policy, has)));
+        has.retain(|known| *known != of_state);
+        has.insert(0, of_state);
+        has.truncate(TEXTS_REMEMBERED);
+        walk.inspect(|(_, policy)| sheet.write(&briefing(tiers, policy, has)));
         let troubles = degradations(tiers);
         guidance.notices.extend_from_slice(&troubles);
         Guidance { instruction_hash: hash, prose_tier_degraded: !troubles.is_empty(), ..guidance }

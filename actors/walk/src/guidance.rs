@@ -63,7 +63,7 @@ impl WalkActor {
         drop(desk);
         if in_full && backlog > 0 {
             notices.push(format!(
-                "The backlog has {}; they count only if you claim them.",
+                "The backlog has {}; one counts only if you claim it.",
                 text::count(backlog, "open row")
             ));
         }
@@ -75,8 +75,7 @@ impl WalkActor {
         }
         let graph = &pinned.rules.graph;
         let mut next = Vec::new();
-        let mut parts = Vec::from_iter(tiers.text("entry").filter(|_| in_full));
-        parts.extend(graph.state(&walk.phase).map(|state| tiers.state_text(state)));
+        let mut parts = Vec::from_iter(graph.state(&walk.phase).map(|state| tiers.state_text(state)));
         for edge in graph.edges_from(&walk.phase).filter(|_| walk.outcome.is_live()) {
             let mut gates = edge.gates.clone();
             if graph.completes(&edge.to) {
@@ -96,6 +95,7 @@ impl WalkActor {
             let kind = edge.kind.clone().filter(|_| !edge.is_forward());
             next.push(Next { to: edge.to.clone(), label: edge.label.clone(), gates, kind });
         }
+        let entry = briefing::fill(&tiers.filled("entry", &[]), &walk, &pinned.rules);
         let guidance = Guidance {
             instruction: briefing::fill(&parts.join("\n\n"), &walk, &pinned.rules),
             phase: Some(walk.phase),
@@ -109,7 +109,7 @@ impl WalkActor {
             notices,
             ..Guidance::default()
         };
-        Ok(self.deliver(guidance, tiers, Some(&graph.policy), listener, call))
+        Ok(self.deliver(guidance, tiers, Some((entry, &graph.policy)), listener, call))
     }
 
     pub(crate) fn status(&self, call: &Call) -> Result<Status> {

@@ -30,6 +30,18 @@ pub fn notice(project: &Project) -> Option<String> {
         .then(|| format!("{PLAN} is a plan of the original gm; `import` adds its rows to the backlog."))
 }
 
+/// The original's rows may have only a description, and list the rows that they wait for under `blockedBy`.
+fn in_our_terms(mut row: Row) -> Row {
+    if row.subject.is_empty() {
+        row.subject =
+            gm_messages::text::clip(row.description.iter().flat_map(|it| it.lines()).next().unwrap_or(&row.id), 200);
+    }
+    let other: serde_json::Value = serde_json::from_str(&row.other).unwrap_or_default();
+    let blockers = other["blockedBy"].as_array().into_iter().flatten().filter_map(|id| id.as_str());
+    row.depends_on.extend(blockers.filter(|id| !["external", "out-of-reach", &row.id].contains(id)).map(str::to_owned));
+    row
+}
+
 impl WalkActor {
     fn usual_plans(&self) -> Result<Vec<(List, String)>> {
         let interim = self.project.resolve(".gm/mutables")?.read_dir().into_iter().flatten().flatten();
@@ -68,7 +80,7 @@ impl Handle<Import> for WalkActor {
         let (mut imported, mut rows) = (Imported::default(), Vec::<(List, Row)>::new());
         for (list, path) in plans {
             let Some(source) = disk::read_text(&self.project.resolve(&path)?, LARGEST)? else { continue };
-            rows.extend(row_file::parse_plan(list, &path, &source)?.into_iter().map(|row| (list, row)));
+            rows.extend(row_file::parse_plan(list, &path, &source)?.into_iter().map(|row| (list, in_our_terms(row))));
             imported.files.push(path);
         }
         if imported.files.is_empty() {

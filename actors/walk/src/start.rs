@@ -127,6 +127,15 @@ impl WalkActor {
         call.ask(FollowSources { starts_walk: true })?;
         let (tiers, remote) = (self.tiers_at(&origin), self.git.push_remote()?.map(|(_, url)| url));
         let (settings, (workflow, remark)) = (self.settings_at(&origin)?, tiers.workflow_for(task)?);
+        if workflow.graph.edges.iter().any(|edge| !edge.gates.is_empty()) {
+            let flaw = tiers.closed_for_good(&workflow.graph, &call.ask(gm_messages::gate::PredicateNames)?);
+            notices.extend(flaw.map(|flaw| {
+                format!(
+                    "Before you change a file, tell the user that {} has a gate that cannot pass: {flaw}",
+                    workflow.file
+                )
+            }));
+        }
         let rules = tiers.rules(settings, workflow, remote, || call.ask(DetectChecks(None)))?;
         notices.extend(remark.into_iter().chain(briefing::degradations(&tiers)));
         drop(tiers);

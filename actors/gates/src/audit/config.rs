@@ -26,22 +26,7 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
         audit.harness.findings.extend(what.map(|what| file_finding(change, what, &before, &after)));
     }
     for gate in &subject.pinned.rules.graph.gates {
-        let steps = commands::steps(gate.run.as_deref().unwrap_or_default());
-        let interpreters = ["sh", "bash", "node", "python", "python3", "ruby", "perl"];
-        let scripts = steps.iter().filter_map(|step| {
-            step.iter().find(|word| !interpreters.contains(&word.as_str()) && !word.starts_with('-'))
-        });
-        let scripts: Vec<_> = scripts.map(|script| script.trim_start_matches("./")).collect();
-        for change in changes.iter().filter(|change| change.before.is_some() && scripts.contains(&change.path.as_str()))
-        {
-            let (before, after) = subject.texts(change)?;
-            audit.harness.findings.push(file_finding(
-                change,
-                format!("the gate `{}` runs this", gate.name),
-                &before,
-                &after,
-            ));
-        }
+        audit.harness.findings.extend(super::gate_scripts::changed(gate, subject)?);
     }
     Ok(())
 }

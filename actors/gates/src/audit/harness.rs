@@ -81,12 +81,9 @@ fn reachable(commands: &BTreeMap<String, String>, roots: &str) -> String {
 }
 
 /// All that the checks run in one tree: their commands, and the scripts and targets that those call.
-fn everything_run(subject: &Subject, files: &Files) -> Result<String> {
+pub fn everything_run(subject: &Subject, checks: &[gm_messages::check::CheckSpec], files: &Files) -> Result<String> {
     let mut text = String::new();
-    let rules = &subject.pinned.rules;
-    let commands = rules.graph.gates.iter().filter_map(|gate| gate.run.clone());
-    let of_gates: Vec<_> = commands.map(|run| gm_messages::check::CheckSpec { run, ..Default::default() }).collect();
-    for check in rules.checks.iter().chain(&of_gates) {
+    for check in checks {
         text += &format!("{}\n", check.run);
         for (tools, name) in [(["npm", "pnpm", "yarn"], "package.json"), (["make"; 3], "Makefile")] {
             let path = format!("{}/{name}", check.dir()).trim_start_matches("./").to_owned();
@@ -193,8 +190,10 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
     if candidates.is_empty() || subject.pinned.rules.checks.is_empty() {
         return Ok(());
     }
-    let (run_before, run_now) =
-        (everything_run(subject, &subject.diff.base_files)?, everything_run(subject, &subject.diff.picture.files)?);
+    let (run_before, run_now) = (
+        everything_run(subject, &subject.pinned.rules.checks, &subject.diff.base_files)?,
+        everything_run(subject, &subject.pinned.rules.checks, &subject.diff.picture.files)?,
+    );
     let run = format!("{run_before}\n{run_now}");
     for change in candidates {
         let (path, name) = (change.path.as_str(), paths::name(&change.path));

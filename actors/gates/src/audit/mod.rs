@@ -5,6 +5,7 @@
 
 mod commands;
 mod config;
+pub mod gate_scripts;
 mod harness;
 mod names;
 mod renames;

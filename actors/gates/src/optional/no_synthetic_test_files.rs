@@ -47,9 +47,9 @@ const FROM_OUTSIDE: [&str; 24] = [
     "browser",
     "driver",
     "open",
-    "file",
+    "read",
     "fs",
-    "path",
+    "files",
     "include",
 ];
 
@@ -77,8 +77,9 @@ fn is_synthetic(subject: &Subject, path: &str, text: &str) -> bool {
         units::outline(&parsed, true).units.into_iter().partition(|unit| unit.role == Role::Import);
     let used: HashSet<_> = rest.iter().flat_map(|unit| unit.whole.names()).collect();
     let declared: HashSet<_> = rest.iter().map(|unit| unit.name.as_str()).collect();
-    let goes_outside = used
-        .iter()
+    let calls = rest.iter().flat_map(|unit| unit.whole.all()).filter(|shape| shape.is_call());
+    let goes_outside = calls
+        .flat_map(Shape::callee)
         .any(|name| !declared.contains(name) && words(name).iter().any(|word| FROM_OUTSIDE.contains(&word.as_str())));
     if goes_outside || !rest.iter().any(|unit| unit.role == Role::Test) {
         return false;

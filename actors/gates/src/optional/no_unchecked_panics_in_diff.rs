@@ -7,7 +7,7 @@ pub const GATE: Gate = Gate {
     name: "no-unchecked-panics-in-diff",
     basis: Basis::Proved,
     rationale: "Refuses when new source ends the program where it could report an error: Rust's `unwrap`, `expect` and `panic!`, \
-                Go's `panic`, or a JavaScript `throw` outside any function. Tests, examples and benchmarks do not count.",
+                Go's `panic`, or a JavaScript `throw` in a timer or on every load. Tests, examples and benchmarks do not count.",
     remedy: "Return the error to the caller, or handle it. If it cannot happen, call `walk-block {reason}` so that a person can \
              accept it.",
     predicate: |subject| subject.in_each_added(unchecked),

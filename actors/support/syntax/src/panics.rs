@@ -16,14 +16,22 @@ pub fn find(parsed: &Parsed) -> Vec<Remark> {
                 .map(|call| stops(call, "panic"))
                 .collect()
         }
-        // A throw inside a function is how a failure is reported to the caller.
+        // Inside a function a throw reports to the caller, and under a condition it checks the start-up.
         language if language.is_script() => {
+            let is_timer = |shape: &&Shape| {
+                shape.is_call() && ["setTimeout", "setInterval", "setImmediate"].contains(&shape.child_text("function"))
+            };
             let is_caught = |shape: &Shape| {
                 shape.is_function() || (shape.kind == "try_statement" && shape.child("handler").is_some())
             };
-            let loose =
-                parsed.root.all_where(|shape| !is_caught(shape)).filter(|shape| shape.kind == "throw_statement");
-            loose.map(|throw| Remark::new(throw.line, "nothing can catch this `throw`")).collect()
+            let callbacks = parsed.root.all().filter(is_timer).filter_map(|timer| timer.arguments().first());
+            let loose = callbacks
+                .flat_map(|callback| callback.all_where(|shape| !is_caught(shape)))
+                .chain(&parsed.root.children);
+            loose
+                .filter(|shape| shape.kind == "throw_statement")
+                .map(|throw| Remark::new(throw.line, "nothing can catch this `throw`"))
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -95,7 +103,8 @@ mod tests {
             ("a.rs", "fn f() { g().unwrap_or(1); self.expect(Comma)?; let s = \".unwrap()\"; /* x.unwrap() */ }", 0),
             ("a.rs", "const N: u8 = M.unwrap(); fn f() { m.lock().unwrap(); Regex::new(\"a\").unwrap(); }", 0),
             ("a.go", "package a\nfunc F() { panic(1) }\nfunc MustF() { panic(1) }", 1),
-            ("a.ts", "if (!x) throw new Error('x'); // why", 1),
+            ("a.ts", "setTimeout(() => { if (!x) throw new Error('x'); }); // why", 1),
+            ("a.ts", "if (!process.env.PORT) throw new Error('PORT is required');", 0),
             ("a.js", "function f() { throw new Error('x') }\ntry { throw 1 } catch {}", 0),
         ];
         for (path, source, count) in cases {
