@@ -1,6 +1,7 @@
 //! End-to-end tests of the built binary. Those marked `ignore` need more than Rust and git; `.ci/run` runs them too.
 
 mod bad_input;
+mod call_graph;
 mod checks;
 mod ci;
 mod cli;
@@ -10,11 +11,14 @@ mod config_repos;
 mod exec;
 mod gate_hooks;
 mod git;
+mod grep;
 mod history;
 mod hooks;
 mod hosts;
 mod import;
+mod index;
 mod mcp;
+mod model;
 mod ordinary_days;
 mod people;
 mod plan;
@@ -23,6 +27,7 @@ mod processes;
 mod real_hosts;
 mod reference;
 mod runners;
+mod search;
 mod shop;
 mod shortcuts;
 mod spool;

@@ -48,6 +48,8 @@ pub enum Command {
     },
     /// Serve verbs as files in .gm/exec-spool/, for agents without MCP, until stopped
     Spool,
+    /// Get the embedding model and its runtime now, rather than on first use
+    Models { action: ModelsAction },
     /// Answer a host's hook; hosts start this
     Hook {
         event: hook::Event,
@@ -55,6 +57,11 @@ pub enum Command {
         #[arg(long)]
         host: hosts::Host,
     },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ModelsAction {
+    Fetch,
 }
 
 impl Command {
@@ -67,6 +74,14 @@ impl Command {
             Self::Spool => {
                 follow_sources(supervisor.clone(), caller.clone());
                 spool::run(supervisor, caller, output).await.map(|()| Reply::silent())
+            }
+            Self::Models { action: ModelsAction::Fetch } => {
+                let fetch = move || gm_embedder::fetch::ensure(&caller.cancel, &*caller.progress);
+                let folder = tokio::task::spawn_blocking(fetch).await.map_err(gm_messages::Error::internal)??.folder;
+                Ok(Reply {
+                    text: format!("The embedding model is in {}.", folder.display()),
+                    value: serde_json::json!({ "folder": folder }),
+                })
             }
             Self::Trust { revoke } => person::trust(supervisor, &caller, revoke).await,
             Self::Verify(options) => verify::run(options, supervisor, &caller).await,

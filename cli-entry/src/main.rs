@@ -9,6 +9,7 @@ mod init;
 mod output;
 mod person;
 mod render;
+mod render_search;
 mod spool;
 mod verify;
 
@@ -23,6 +24,11 @@ use crate::{
 };
 
 fn main() -> ExitCode {
+    // ONNX Runtime reports to its makers unless this is set before it loads; its own switch comes too late.
+    #[expect(unsafe_code, reason = "no other thread exists yet")]
+    unsafe {
+        std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
+    }
     if let Some(level) = std::env::var("GM_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
         let timed = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_span_events(timed).init();

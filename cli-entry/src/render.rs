@@ -17,6 +17,8 @@ use gm_messages::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::render_search;
+
 /// Empty when `json` is set, since it would not be shown.
 pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
     if json {
@@ -32,6 +34,12 @@ fn body(verb: &Verb, reply: &Value) -> String {
         T::deserialize(reply).map_or_else(|_| fields(reply), render)
     }
     match verb.name {
+        "grep" => with(reply, render_search::grepped),
+        "codesearch" => with(reply, render_search::found),
+        "callers" | "callees" | "impact" => with(reply, render_search::reach),
+        "codeinsight" => with(reply, render_search::insight),
+        "codeinsight_index" => with(reply, render_search::status),
+        "crux" => with(reply, render_search::rarities),
         "config-resolve" => with(reply, resolution),
         "config-sync-now" => with(reply, |synced: Synced| sources(&synced.sources)),
         "fsm-validate" => with(reply, |report: Validated| {
@@ -141,7 +149,10 @@ fn more(next_offset: Option<usize>) -> String {
 }
 
 fn log(log: LogLines) -> String {
-    let of_failures = log.failures.iter().flat_map(|failure| failure.tail.iter().chain(&failure.error_lines));
+    let of_failures = log
+        .failures
+        .iter()
+        .flat_map(|failure| failure.rare_lines.iter().chain(&failure.tail).chain(&failure.error_lines));
     let (mut out, mut place) = (String::new(), None);
     for line in of_failures.chain(&log.lines) {
         if place.replace((&line.job, &line.step)) != place {
@@ -170,7 +181,7 @@ fn lines(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect()
 }
 
-fn notes(notices: &[String]) -> String {
+pub fn notes(notices: &[String]) -> String {
     notices.iter().map(|notice| format!("note: {notice}\n")).collect()
 }
 

@@ -2,7 +2,10 @@
 
 /// A key stands for everything inside it; places in a list are left out.
 const KEYS: &str = "
-    version memory memory_sync embed rssearch git_commits code_chunks code_index pipeline index scoring
+    version memory memory_sync rssearch git_commits code_chunks code_index pipeline
+    embed.max_tokens embed.query_cache_cap_entries embed.query_cache_ttl_ms embed.max_subbatch_items
+    embed.max_subbatch_items_times_max_len_budget embed.plain_cache_max_text
+    scoring.recency_floor scoring.cos_floor scoring.dedup_jaccard_threshold scoring.half_life_ms
     instructions.keys fsm.predicates_reference cache.max_entries_per_namespace cache.default_ttl_ms
     instruction_payload.instruction_recall_hits instruction_payload.transition_recall_hits
     instruction_payload.max_marker_age_ms instruction_payload.orient_noun_limit

@@ -44,6 +44,9 @@ pub struct Settings {
     pub claim_audit: ClaimSettings,
     pub discipline_note: NoteSettings,
     pub cache: CacheSettings,
+    pub index: IndexSettings,
+    pub scoring: Scoring,
+    pub embed: EmbedSettings,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +106,34 @@ sections! {
         prompt_excerpt_chars: usize = 400,
         /// After this many verbs in one state, a reply repeats the rules. 0 is never.
         reinject_after_verbs: usize = 25,
+    }
+    IndexSettings {
+        /// Without the index, `grep` reads every file and the other search verbs refuse.
+        enabled: bool = true,
+        /// How long a query builds the index before it answers with what there is. A server waits 10000 at most.
+        wall_budget_ms: Millis = 45_000,
+        /// Only `grep` reads larger files.
+        max_file_bytes: usize = 1 << 20,
+        /// How many chunks of each file get vectors before any file's later ones do.
+        max_chunks_per_file_per_pass: usize = 8,
+    }
+    Scoring {
+        /// How soon more uses of one word stop counting.
+        bm25_k1: f32 = 1.25,
+        /// How much length counts against a text, from 0 to 1.
+        bm25_b: f32 = 0.75,
+        /// The lower it is, the more the first places of each ranking count.
+        fusion_rrf_k: f32 = 4.0,
+        /// What defining a name in the query is worth.
+        fusion_identifier_boost: f32 = 2.0,
+        /// What meaning is worth beside the words of a chunk.
+        fusion_vector_list_weight: f32 = 1.0,
+    }
+    EmbedSettings {
+        /// Without vectors, search is lexical and no model is fetched.
+        enabled: bool = true,
+        /// The CPU time that one pass may spend on vectors.
+        cpu_budget_ms: Millis = 180_000,
     }
     NoteSettings {
         /// The longest note on a row, in characters.

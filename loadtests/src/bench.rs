@@ -40,6 +40,21 @@ impl Bench {
         self.row([measure, &format!("{ours} {unit}"), "", "", &format!("at most {limit}")], ours <= limit);
     }
 
+    /// Times are in milliseconds.
+    pub fn within(&mut self, measure: &str, ours: f64, other: &str, usual: f64, limit: f64) {
+        let cells = [
+            format!("{ours:.2} ms"),
+            format!("{other}, {usual:.2} ms"),
+            format!("{:.1} times as long", ours / usual),
+            format!("at most {limit}"),
+        ];
+        self.row([measure, &cells[0], &cells[1], &cells[2], &cells[3]], ours / usual <= limit);
+    }
+
+    pub fn above(&mut self, measure: &str, ours: f64, beside: &str, least: f64) {
+        self.row([measure, &format!("{ours:.3}"), beside, "", &format!("at least {least}")], ours >= least);
+    }
+
     fn row(&mut self, cells: [&str; 5], met: bool) {
         self.misses += usize::from(!met);
         println!("| {} | {} |", cells.join(" | "), if met { "met" } else { "MISSED" });
@@ -89,4 +104,21 @@ pub fn median(times: impl IntoIterator<Item = f64>) -> f64 {
     let mut times: Vec<_> = times.into_iter().collect();
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
+}
+
+/// The CPU time of a command, in milliseconds, and its stdout.
+pub fn cpu_time(command: &Command) -> (f64, String) {
+    let mut timed = Command::new("bash");
+    timed
+        .args(["-c", "TIMEFORMAT='%3U %3S'; time \"$@\" 2>/dev/null", "time"])
+        .arg(command.get_program())
+        .args(command.get_args());
+    timed
+        .env_clear()
+        .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .current_dir(command.get_current_dir().unwrap());
+    let output = timed.output().unwrap();
+    let seconds: f64 =
+        String::from_utf8_lossy(&output.stderr).split_whitespace().map(|part| part.parse::<f64>().unwrap()).sum();
+    (seconds * 1e3, String::from_utf8_lossy(&output.stdout).into_owned())
 }

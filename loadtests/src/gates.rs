@@ -5,28 +5,11 @@ use std::process::Command;
 use gm_testkit::Repo;
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, isolated, median, output, time};
+use crate::bench::{Bench, cpu_time, isolated, median, output, time};
 
 const FILES: usize = 1000;
 const OTHER_DIFF_GATES: [&str; 5] =
     ["tests-intact", "checks-intact", "tests-can-fail", "no-test-special-casing", "no-admit-deferral-markers"];
-
-/// The CPU time of a command, in milliseconds, and its stdout.
-fn cpu_time(command: &Command) -> (f64, String) {
-    let mut timed = Command::new("bash");
-    timed
-        .args(["-c", "TIMEFORMAT='%3U %3S'; time \"$@\" 2>/dev/null", "time"])
-        .arg(command.get_program())
-        .args(command.get_args());
-    timed
-        .env_clear()
-        .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))))
-        .current_dir(command.get_current_dir().unwrap());
-    let output = timed.output().unwrap();
-    let seconds: f64 =
-        String::from_utf8_lossy(&output.stderr).split_whitespace().map(|part| part.parse::<f64>().unwrap()).sum();
-    (seconds * 1e3, String::from_utf8_lossy(&output.stdout).into_owned())
-}
 
 fn walk_with_diff(bench: &Bench, config: &Value) -> Repo {
     let repo = bench.repo();

@@ -1,11 +1,15 @@
 //! Measures gm beside its peers, in one run on one machine. Every figure is printed with its target.
 
 mod bench;
+mod callers;
 mod gates;
 mod history;
 mod plans;
+mod quality;
+mod search;
 mod sources;
 mod start;
+mod vectors;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -31,6 +35,30 @@ enum Task {
         /// Which benchmarks to run; all by default
         suites: Vec<Suite>,
     },
+    /// Score ranked search on labelled queries, beside semble
+    Quality {
+        /// Where install-peers.sh put the peers
+        dir: PathBuf,
+        /// A folder with repos.json and one file of queries for each repository
+        set: PathBuf,
+        /// A folder with a clone of each, by its name
+        clones: PathBuf,
+        #[arg(long, default_value_t = 0.87)]
+        target: f64,
+    },
+    /// Compare `callers` with a language server, on a sample of a Python or Go repository
+    Callers {
+        repository: PathBuf,
+        /// Where to take the sample from
+        folder: String,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        /// The server's command
+        #[arg(last = true)]
+        server: Vec<String>,
+    },
+    /// Time the exact scan of vectors beside a graph index
+    Vectors,
     /// Put a repository's commits through the diff gates, newest first
     History {
         repository: PathBuf,
@@ -51,6 +79,8 @@ enum Suite {
     Gates,
     /// Configuration repositories, healthy and not
     Sources,
+    /// Indexing, searching and seeing an edit
+    Search,
 }
 
 fn main() -> ExitCode {
@@ -61,6 +91,19 @@ fn main() -> ExitCode {
             history::run(found(&options.gm), &found(&repository), skip, count);
             ExitCode::SUCCESS
         }
+        Task::Callers { repository, folder, seed, server } => {
+            callers::run(&found(&options.gm), &found(&repository), &folder, &server, seed);
+            ExitCode::SUCCESS
+        }
+        Task::Vectors => {
+            vectors::run();
+            ExitCode::SUCCESS
+        }
+        Task::Quality { dir, set, clones, target } => {
+            let mut bench = Bench::new(found(&options.gm), found(&dir));
+            quality::run(&mut bench, &set, &found(&clones), target);
+            ExitCode::from(u8::from(bench.misses > 0))
+        }
         Task::Peers { dir, suites } => {
             let mut bench = Bench::new(found(&options.gm), found(&dir));
             for suite in if suites.is_empty() { Suite::value_variants() } else { &suites } {
@@ -68,6 +111,7 @@ fn main() -> ExitCode {
                     Suite::Start => start::run(&mut bench),
                     Suite::Plans => plans::run(&mut bench),
                     Suite::Gates => gates::run(&mut bench),
+                    Suite::Search => search::run(&mut bench),
                     Suite::Sources => sources::run(&mut bench),
                 }
             }

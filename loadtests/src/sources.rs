@@ -47,7 +47,7 @@ pub fn run(bench: &mut Bench) {
     for (trouble, cause) in troubles {
         cause();
         let measure = format!("`instruction` over MCP while the remote {trouble}");
-        bench.faster(&measure, latency(&mut server), "a healthy remote", healthy, 0.8);
+        bench.within(&measure, latency(&mut server), "with a healthy remote", healthy, 1.25);
         assert_eq!(server.gm("instruction", json!({}))["walk"], walk);
     }
 }

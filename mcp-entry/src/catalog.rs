@@ -20,7 +20,7 @@ await gm.prd_add({id: \"fix\", subject: \"...\"}); await gm.transition({to: \"BU
 await gm.prd_resolve({id: \"fix\", witness_evidence: \"<path>:<a line you changed>\"})
 await gm.git_finalize({message: \"...\"}); return await gm.transition({to: \"COMPLETE\"})
 The work is done only at COMPLETE. A refusal throws, with its cause and remedy; if a person must decide, call \
-gm.walk_block({reason}). gm.list() names all verbs and gm.describe(name) gives fields. Scripts have no require, files \
+gm.walk_block({reason}). To find code: gm.codesearch({query}), gm.grep({pattern}), gm.callers({symbol}). gm.list() names all verbs and gm.describe(name) gives fields. Scripts have no require, files \
 or timers: use the verbs.";
 
 const QUERY: &str = "As gm_codemode, with only the verbs that change nothing: gm.phase_status(), \

@@ -164,6 +164,8 @@ pub struct JobFailure {
     pub step: Option<String>,
     pub step_number: Option<u64>,
     pub error_lines: Vec<LogLine>,
+    /// Earlier lines that are unlike the rest of the log.
+    pub rare_lines: Vec<LogLine>,
     pub tail: Vec<LogLine>,
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, plan::*, report::*,
-    statement::*, text, walk::*,
+    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, insight::*, plan::*,
+    report::*, search::*, statement::*, text, walk::*,
 };
 
 /// A message or reply whose type only its route knows.
@@ -80,6 +80,14 @@ verbs! {
     "exec_js" | "node" | "js", Writes, ExecJs => Executed, "Run JavaScript in Node, as an async function body";
     "bash" | "sh" | "shell", Writes, Bash => Executed, "Run a bash script in the project";
     "python" | "py", Writes, Python => Executed, "Run Python in the project's environment";
+    "grep" | "rg", Reads, Grep => Grepped, "Every line that matches some text or a regular expression";
+    "codesearch" | "code_search" | "search", Reads, CodeSearch => Found, "Find code by what it does or what it is called, best first";
+    "callers", Reads, Callers => Reach, "The calls of a function, method or class";
+    "callees", Reads, Callees => Reach, "The calls that a function makes";
+    "impact", Reads, Impact => Reach, "All that reaches a symbol or the walk's changes, with the tests among it";
+    "codeinsight", Reads, CodeInsight => Insight, "An overview, a file's outline, a symbol, imports, cycles, hotspots, orphans or duplicates";
+    "codeinsight_index", Writes, BuildIndex => IndexStatus, "Bring the search index up to date, and wait for it";
+    "crux", Reads, Crux => Rarities, "The rarest lines of a large log or corpus";
     "fs_read", Reads, FsRead => FileText, "Read a file of the project, or a range of its lines";
     "fs_write", Writes, FsWrite => Written, "Write a file of the project";
     "report", Reads, MakeReport => Report, "What was asked, what was proved, and what was not";
@@ -205,7 +213,8 @@ impl Verb {
     pub fn text_field(&self) -> Option<String> {
         let fields = self.fields();
         let main = fields.iter().find(|field| field.required).or(fields.first())?;
-        main.accepts("string").then(|| main.name.clone())
+        let is_a_choice = main.types.iter().any(|known| known.starts_with('"'));
+        (main.accepts("string") || is_a_choice).then(|| main.name.clone())
     }
 
     pub fn decode(&self, body: &Value) -> Result<Erased> {

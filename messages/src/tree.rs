@@ -126,6 +126,8 @@ pub struct Picture {
     pub ignored_harness: Files,
     /// Uncommitted changes inside submodules, by the submodule's path and then the file's.
     pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
+    /// What is in each submodule that is checked out.
+    pub submodules: BTreeMap<String, Arc<Picture>>,
     whole_digest: OnceLock<String>,
 }
 
@@ -136,6 +138,7 @@ impl Clone for Picture {
             files: self.files.clone(),
             ignored_harness: self.ignored_harness.clone(),
             submodule_dirt: self.submodule_dirt.clone(),
+            submodules: self.submodules.clone(),
             whole_digest: OnceLock::new(),
         }
     }

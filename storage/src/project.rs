@@ -63,6 +63,11 @@ impl Project {
         self.git_dir.join("gm").join(name)
     }
 
+    /// The output of the run behind a receipt.
+    pub fn receipt_log(&self, id: &str) -> PathBuf {
+        self.state("logs").join(format!("{id}.log"))
+    }
+
     /// A path for derived data, safe to delete.
     pub fn cache(&self, name: &str) -> PathBuf {
         self.state("cache").join(name)

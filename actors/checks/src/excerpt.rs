@@ -26,11 +26,17 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn of(output: &str) -> String {
     let lines: Vec<_> = output.lines().filter(|line| !NOISE.is_match(line)).collect();
     let mut chosen: BTreeSet<_> = (lines.len().saturating_sub(CLOSING_LINES)..lines.len()).collect();
-    let failures = (0..lines.len()).filter(|at| FAILURE.is_match(lines[*at]));
-    let around_failures = failures.flat_map(|at| at..lines.len().min(at + LINES_AFTER_A_FAILURE));
-    let mut wanted = around_failures.peekable();
-    let fallback = if wanted.peek().is_none() { 0..lines.len() } else { 0..0 };
-    for at in wanted.chain(fallback.rev()) {
+    // A failure that repeats is shown twice, which leaves room for the others.
+    let mut times = std::collections::HashMap::<_, usize>::new();
+    let is_news =
+        |at: &usize| *times.entry(gm_crux::shape_of(lines[*at])).and_modify(|times| *times += 1).or_insert(1) <= 2;
+    let failures = (0..lines.len()).filter(|at| FAILURE.is_match(lines[*at])).filter(is_news);
+    let mut wanted = failures.flat_map(|at| at..lines.len().min(at + LINES_AFTER_A_FAILURE)).peekable();
+    let (rare, ending) = match wanted.peek() {
+        None => (gm_crux::rarest_of(lines.iter().copied(), MOST_LINES / 2), 0..lines.len()),
+        Some(_) => (Vec::new(), 0..0),
+    };
+    for at in wanted.chain(rare).chain(ending.rev()) {
         if chosen.len() == MOST_LINES {
             break;
         }
@@ -48,6 +54,15 @@ pub fn of(output: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_cause_in_unknown_words_is_found_by_being_rare() {
+        let routine =
+            |range: std::ops::Range<u32>| range.map(|n| format!("step {n} done in {n}ms\n")).collect::<String>();
+        assert!(
+            super::of(&format!("{}licence server said no\n{}", routine(0..500), routine(500..999)))
+                .contains("licence server")
+        );
+    }
     #[test]
     fn the_failure_is_kept_from_the_middle_of_a_long_log() {
         let filler = "Compiling something\n".repeat(500);

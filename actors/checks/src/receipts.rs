@@ -22,10 +22,6 @@ pub fn new_id() -> String {
     format!("{RECEIPT_PREFIX}{}", gm_storage::random_suffix())
 }
 
-fn log_path(project: &Project, id: &str) -> std::path::PathBuf {
-    project.state("logs").join(format!("{id}.log"))
-}
-
 /// Stores the receipt, and whatever `also` adds, in one transaction.
 pub fn keep(
     project: &Project,
@@ -34,7 +30,7 @@ pub fn keep(
     output: &str,
     also: impl FnOnce(&mut Writer, &Receipt) -> Result<()>,
 ) -> Result<Receipt> {
-    disk::write(&log_path(project, &receipt.id), output.as_bytes(), Durability::Rebuildable)?;
+    disk::write(&project.receipt_log(&receipt.id), output.as_bytes(), Durability::Rebuildable)?;
     project.store.write(|writer| {
         receipt.seq = writer.log(&call.session, Event::Receipt { id: receipt.id.clone() })?;
         writer.put(&records::receipt(&receipt.id), &receipt)?;
@@ -52,7 +48,7 @@ impl Handle<ReadReceipt> for ChecksActor {
                 "`check` and the exec verbs return receipt ids.",
             )
         })?;
-        let output = disk::lossy(&disk::read(&log_path(&self.project, &receipt.id), u64::MAX)?.unwrap_or_default());
+        let output = disk::lossy(&disk::read(&self.project.receipt_log(&receipt.id), u64::MAX)?.unwrap_or_default());
         let (start, end) =
             (output.floor_char_boundary(offset), output.floor_char_boundary(offset.saturating_add(PAGE)));
         let next_offset = (end < output.len()).then_some(end);

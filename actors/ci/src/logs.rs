@@ -9,6 +9,7 @@ use gm_messages::{
 
 use crate::{CiActor, forge::Job};
 
+const RARE_LINES: usize = 6;
 const MOST_JOBS: usize = 20;
 const LONGEST_LINE: usize = 500;
 
@@ -78,6 +79,8 @@ impl Budget {
 fn failure(job: &Job, lines: &[LogLine], tail: usize, budget: &mut Budget) -> JobFailure {
     let is_error = |line: &&LogLine| line.text.starts_with("##[error]") || line.text.starts_with("ERROR: ");
     let end = lines.iter().rposition(|line| is_error(&line)).unwrap_or(lines.len());
+    let earlier = lines[..end.saturating_sub(tail)].iter().map(|line| line.text.as_str());
+    let rare = if earlier.len() > RARE_LINES * 4 { gm_crux::rarest_of(earlier, RARE_LINES) } else { Vec::new() };
     let failed_step = job.steps.iter().find(|step| step.failed);
     JobFailure {
         job: job.name.clone(),
@@ -87,6 +90,7 @@ fn failure(job: &Job, lines: &[LogLine], tail: usize, budget: &mut Budget) -> Jo
         step_number: failed_step.map(|step| step.number),
         error_lines: budget.take(lines.iter().filter(is_error).take(10)),
         tail: budget.take_last(&lines[end.saturating_sub(tail)..end]),
+        rare_lines: budget.take(rare.into_iter().map(|at| &lines[at])),
     }
 }
 
@@ -167,7 +171,11 @@ impl Handle<CiLog> for CiActor {
             reply.lines.extend(if pattern.is_some() { budget.take(lines.iter()) } else { budget.take_last(&lines) });
         }
         let returned_lines = reply.lines.len()
-            + reply.failures.iter().map(|failure| failure.error_lines.len() + failure.tail.len()).sum::<usize>();
+            + reply
+                .failures
+                .iter()
+                .map(|failure| failure.error_lines.len() + failure.rare_lines.len() + failure.tail.len())
+                .sum::<usize>();
         Ok(LogLines {
             returned_lines,
             truncated: budget.exhausted.is_some(),

@@ -6,7 +6,6 @@ mod gate;
 mod hooks;
 mod judge;
 mod optional;
-mod paths;
 mod proof;
 mod reading;
 mod verify;
@@ -25,6 +24,7 @@ use gm_messages::{
     walk::{CurrentWalk, Walk},
 };
 use gm_storage::Project;
+use gm_syntax::paths;
 use gm_worktree::Git;
 use parking_lot::Mutex;
 

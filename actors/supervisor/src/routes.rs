@@ -9,11 +9,13 @@ use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_checks::ChecksActor;
 use gm_ci::CiActor;
 use gm_config_sync::ConfigSyncActor;
+use gm_embedder::EmbedderActor;
 use gm_gates::GatesActor;
 use gm_git::GitActor;
+use gm_index::IndexActor;
 use gm_messages::{
-    Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, person::*, plan::*,
-    registry::Erased, report::*, session::*, statement::*, tree::*, walk::*,
+    Error, Message, Result, check::*, ci::*, config::*, embed::*, exec::*, files::*, gate::*, git::*, insight::*,
+    person::*, plan::*, registry::Erased, report::*, search::*, session::*, statement::*, tree::*, walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -60,6 +62,8 @@ pub static TABLE: &[Route] = table! {
     GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
     CiActor: CiStatus, CiLog, AskForge;
     ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse, DetectChecks;
+    IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux;
+    EmbedderActor: Embed, Nearest, CountVectors;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
 };
 

@@ -3,11 +3,15 @@
 //! The supervisor owns each actor's mailbox and hands every message to a worker thread, so a handler may block
 //! without holding up the next one. Actors reach one another only through [`Call::ask`].
 
+mod chore;
+
 use std::{any::TypeId, sync::Arc};
 
 use gm_messages::{Error, Message, Result, cancel::Cancel, registry::Erased};
 use gm_storage::{Project, records, store::Writer};
 use tokio::sync::oneshot;
+
+pub use crate::chore::Chore;
 
 /// How long this process lives, which decides whether keeping things warm pays.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +61,11 @@ impl Call {
         let call = Self { retryable: None, ..self.clone() };
         let reply = self.router.send(TypeId::of::<M>(), Box::new(message), call).blocking_recv();
         typed::<M>(reply.map_err(Error::internal)??)
+    }
+
+    /// For work that goes on after this call has been answered or cancelled.
+    pub fn detached(&self) -> Self {
+        Self { cancel: Cancel::default(), progress: Arc::new(|_| {}), retryable: None, ..self.clone() }
     }
 
     /// Stores `reply` in the transaction that causes it, so that a retry after a crash changes nothing twice.

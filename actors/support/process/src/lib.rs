@@ -2,6 +2,7 @@
 //! the call, or gm.
 
 mod capture;
+mod priority;
 mod reaper;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 
 use gm_messages::{Error, Result, cancel::Cancel};
 
+pub use crate::priority::{at_low_priority, thread_time};
 use crate::{capture::Capture, reaper::Reaper};
 
 pub struct Job {

@@ -46,6 +46,10 @@ impl Language {
         matches!(self, Self::C | Self::Cpp)
     }
 
+    pub fn parser_language(self) -> &'static tree_sitter::Language {
+        self.grammar().language
+    }
+
     pub(crate) fn grammar(self) -> &'static Grammar {
         static GRAMMARS: [OnceLock<Grammar>; 9] = [const { OnceLock::new() }; 9];
         GRAMMARS[self as usize].get_or_init(|| {

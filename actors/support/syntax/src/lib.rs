@@ -4,6 +4,7 @@ pub mod assertion;
 pub mod compare;
 mod language;
 pub mod panics;
+pub mod paths;
 pub mod placeholder;
 pub mod rigging;
 mod shape;

@@ -66,7 +66,9 @@ impl Git {
         if let Some((_, repo)) = known.filter(|(stamp, repo)| **stamp == config_stamp(repo)) {
             return Ok(repo);
         }
-        let repo = gix::open(&self.root).map_err(failed)?;
+        // Git does not check the index's checksum either, when it only reads.
+        let options = gix::open::Options::default().config_overrides(["index.skipHash=true"]);
+        let repo = gix::open_opts(&self.root, options).map_err(failed)?;
         if repo.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
             let hint = "Convert it with `git refs migrate --ref-format=files`.";
             return Err(Error::new(

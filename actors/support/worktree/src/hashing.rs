@@ -47,6 +47,11 @@ pub fn of_bytes(hash: Kind, bytes: &[u8]) -> Result<ObjectId> {
     objs::compute_hash(hash, objs::Kind::Blob, bytes).map_err(failed)
 }
 
+/// Whether git would give these very bytes that id.
+pub fn is_blob(id: Oid, bytes: &[u8]) -> bool {
+    of_bytes(id.0.kind(), bytes).is_ok_and(|found| found == id.0)
+}
+
 /// Line-ending conversion and clean filters, which make a file's stored bytes differ from those on disk.
 pub struct Filters<'a> {
     pipeline: gix::filter::Pipeline<'a>,
@@ -95,9 +100,7 @@ impl Git {
     pub fn checked_text(&self, path: &str, content: gm_messages::tree::Content) -> (String, bool) {
         let file = self.root.join(path);
         match disk::read(&file, LARGEST_IN_MEMORY).ok().flatten().filter(|_| !file.is_symlink()) {
-            Some(bytes) => {
-                (disk::lossy(&bytes), of_bytes(content.id.0.kind(), &bytes).is_ok_and(|id| id == content.id.0))
-            }
+            Some(bytes) => (disk::lossy(&bytes), is_blob(content.id, &bytes)),
             None => (self.worktree_text(path).unwrap_or_default(), false),
         }
     }

@@ -10,4 +10,5 @@ pub mod share;
 
 pub use baseline::Baseline;
 pub use git::{Git, locate};
+pub use hashing::is_blob;
 pub use scan::Scanner;

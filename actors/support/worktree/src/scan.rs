@@ -4,7 +4,7 @@
 //! skip-worktree bits are never taken as proof that a file is unchanged.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fs::{self, Metadata},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
@@ -54,7 +54,8 @@ struct Unread {
 
 #[derive(Default)]
 struct Found {
-    known: Vec<(String, Content)>,
+    /// The places in the index of files that are as it says.
+    known: Vec<usize>,
     unread: Vec<Unread>,
     /// Files and directories that are not in the index.
     untracked: Vec<(PathBuf, Metadata)>,
@@ -108,7 +109,12 @@ impl Scanner {
         let mut found = Tracked::new(&pass).visit(Path::new(""))?;
         pass.sort_untracked(&mut found)?;
         let mut picture = Picture::default();
-        picture.files = found.known.into_iter().collect();
+        // The index is in order of path, so this spares sorting the paths.
+        found.known.sort_unstable();
+        let known = found.known.iter().map(|at| &index.entries()[*at]);
+        picture.files = known
+            .filter_map(|entry| Some((entry.path(&index).to_str_lossy().into_owned(), recorded(entry)?)))
+            .collect();
         let earlier = std::mem::take(&mut self.hashes);
         pass.read(found.unread, &earlier, &mut self.hashes, &mut picture)?;
         pass.add_absent(&mut picture)?;
@@ -183,8 +189,12 @@ impl Scanner {
             let dirt =
                 Some(own.chain(nested).collect()).filter(|dirt: &std::collections::BTreeMap<_, _>| !dirt.is_empty());
             let content = Content { id: head, kind: FileKind::Submodule };
-            if picture.files.get(path) != Some(&content) || picture.submodule_dirt.get(path) != dirt.as_ref() {
+            if picture.files.get(path) != Some(&content)
+                || picture.submodule_dirt.get(path) != dirt.as_ref()
+                || !picture.submodules.contains_key(path)
+            {
                 let picture = Picture::edit(picture);
+                picture.submodules.insert(path.clone(), inner.clone());
                 picture.files.insert(path.clone(), content);
                 picture.submodule_dirt.remove(path);
                 picture.submodule_dirt.extend(dirt.map(|dirt| (path.clone(), dirt)));
@@ -196,7 +206,8 @@ impl Scanner {
 
 fn is_skipped(path: &Path, is_dir: bool) -> bool {
     let record = || is_record(&format!("{}{}", path.display(), if is_dir { "/" } else { "" }));
-    path.ends_with(".git") || (path.starts_with(".gm") && record())
+    let bytes = path.as_os_str().as_bytes();
+    bytes == b".git" || bytes.ends_with(b"/.git") || (bytes.starts_with(b".gm") && record())
 }
 
 fn list(root: &Path, watcher: Option<&Watcher>, dir: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
@@ -207,7 +218,13 @@ fn list(root: &Path, watcher: Option<&Watcher>, dir: &Path) -> Result<Vec<(PathB
         Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => return Ok(Vec::new()),
         other => other.map_err(|cause| Error::io(format_args!("list {}", full.display()), &cause))?,
     };
-    let entries = entries.flatten().filter_map(|entry| Some((dir.join(entry.file_name()), entry.metadata().ok()?)));
+    // `join` would allocate twice, and this runs for every file.
+    let inside = |name: std::ffi::OsString| {
+        let mut path = PathBuf::with_capacity(dir.as_os_str().len() + 1 + name.len());
+        path.extend([dir.as_os_str(), &name]);
+        path
+    };
+    let entries = entries.flatten().filter_map(|entry| Some((inside(entry.file_name()), entry.metadata().ok()?)));
     let recordable = |metadata: &Metadata| metadata.is_file() || metadata.is_dir() || metadata.is_symlink();
     Ok(entries.filter(|(path, metadata)| recordable(metadata) && !is_skipped(path, metadata.is_dir())).collect())
 }
@@ -216,17 +233,17 @@ fn list(root: &Path, watcher: Option<&Watcher>, dir: &Path) -> Result<Vec<(PathB
 struct Tracked<'a> {
     root: &'a Path,
     watcher: Option<&'a Watcher>,
-    entries: HashMap<&'a [u8], &'a Entry>,
-    dirs: HashSet<&'a [u8]>,
+    entries: foldhash::HashMap<&'a [u8], (usize, &'a Entry)>,
+    dirs: foldhash::HashSet<&'a [u8]>,
     index_written: Millis,
 }
 
 impl<'a> Tracked<'a> {
     fn new(pass: &Pass<'a>) -> Self {
-        let entries: HashMap<_, _> =
-            pass.index.entries().iter().map(|entry| (entry.path(pass.index).as_bytes(), entry)).collect();
-        let mut dirs = HashSet::new();
-        for mut path in entries.keys().copied() {
+        let paths = || pass.index.entries().iter().map(|entry| entry.path(pass.index).as_bytes());
+        let entries = paths().zip(pass.index.entries().iter().enumerate()).collect();
+        let mut dirs = foldhash::HashSet::default();
+        for mut path in paths() {
             while let Some(slash) = path.rfind_byte(b'/').filter(|slash| dirs.insert(&path[..*slash])) {
                 path = &path[..slash];
             }
@@ -242,10 +259,10 @@ impl<'a> Tracked<'a> {
         for (path, metadata) in list(self.root, self.watcher, dir)? {
             let bytes = path.as_os_str().as_bytes();
             match self.entries.get(bytes) {
-                Some(entry)
+                Some((at, entry))
                     if entry.mode == Mode::COMMIT && metadata.is_dir() || self.is_unchanged(entry, &metadata) =>
                 {
-                    found.known.extend(recorded(entry).map(|content| (path.to_string_lossy().into_owned(), content)));
+                    found.known.push(*at)
                 }
                 Some(_) if !metadata.is_dir() => found.unread.push(Unread { path, metadata, ignored: false }),
                 _ if metadata.is_dir() && self.dirs.contains(bytes) => subdirs.push(path),

@@ -1,7 +1,8 @@
 //! What sort of file a path names.
 
 use gm_messages::tree::is_harness;
-use gm_syntax::{Language, words};
+
+use crate::{Language, words};
 
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
