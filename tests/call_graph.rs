@@ -57,6 +57,20 @@ fn scripts_go_by_imports_and_requires() {
 }
 
 #[test]
+fn a_default_export_is_found_under_any_name() {
+    let fixture = "--- a.js\nmodule.exports = run;\nfunction run() {}\n--- index.js\nmodule.exports = require('./a');\n--- test/b.js\nconst app = require('..');\n\
+        const other = require('../other');\nfunction renamed() { app() }\nfunction wrong() { other() }\n--- other.js\nexport default function run() {}";
+    check("a.js", fixture, &["renamed"]);
+}
+
+#[test]
+fn a_value_has_the_type_that_its_maker_returns() {
+    let go = "--- a.go\npackage a\ntype E struct{}\nfunc (e *E) run() {}\nfunc New() (*E, error) { return nil, nil }\n--- b.go\npackage a\ntype F struct{}\n\
+        func (f F) run() {}\nfunc Make() F { return F{} }\nfunc made() { e, _ := New(); e.run() }\nfunc wrong() { Make().run() }";
+    check("a.go", go, &["made"]);
+}
+
+#[test]
 fn go_and_the_jvm_go_by_packages() {
     let go = "--- go.mod\nmodule x.org/app\n--- jobs/a.go\npackage jobs\nfunc run() {}\n--- jobs/b.go\npackage jobs\nfunc beside() { run() }\n\
         --- main.go\npackage main\nimport \"x.org/app/jobs\"\nfunc run() {}\nfunc wrong() { run() }\nfunc imported() { jobs.run() }";

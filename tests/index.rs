@@ -116,8 +116,21 @@ fn odd_files_neither_stall_nor_crash_a_pass() {
         let reply = repo.cli(&["grep", word]).ok();
         assert!(places(&reply, "matches").len() == count && reply.to_string().len() < 1000, "{word}");
     }
-    assert_eq!(repo.cli(&["grep", "odd"]).says("could not be read")["exhaustive"], false);
+    assert_eq!(places(&repo.cli(&["grep", "odd"]), "matches"), ["caf\u{fffd}:1"]);
     repo.cli(&["codeinsight", "find", "--symbol", "latin"]).says("latin.py");
+}
+
+#[test]
+fn a_repository_inside_is_named_as_left_out_until_it_stops_being_one() {
+    let repo = many_files(1);
+    let mut mcp = repo.mcp();
+    let mut search = |path: &str| mcp.gm("grep", json!({"pattern": "inner", "path": path}));
+    assert_eq!(places(&search("."), "matches"), [""; 0]);
+    repo.write("nest/a.txt", "inner").git("init -q nest");
+    assert_eq!(places(&search(".").says("search it: nest"), "matches"), [""; 0]);
+    assert_eq!(places(&search("nest"), "matches"), ["nest/a.txt:1"]);
+    repo.sh("rm -rf nest/.git");
+    assert_eq!(places(&search("."), "matches"), ["nest/a.txt:1"]);
 }
 
 #[test]

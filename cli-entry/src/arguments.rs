@@ -161,7 +161,11 @@ pub fn parse_body(verb: &Verb, source: &str) -> Result<Map<String, Value>> {
     let body = match start.chars().next() {
         None => Value::Null,
         Some('{' | '[') if !is_script => serde_json::from_str(source).map_err(|cause| {
-            let hint = format!("Correct the JSON, or use flags: `gm {} --help`.", verb.name);
+            let hint = format!(
+                "Correct the JSON, or use flags, such as --{}: `gm {} --help`.",
+                verb.text_field().unwrap_or("help".into()),
+                verb.name
+            );
             Error::invalid(format!("the body is not valid JSON: {cause}"), hint)
         })?,
         Some(_) => Value::String(source.to_owned()),

@@ -72,8 +72,9 @@ pub fn run(bench: &mut Bench) {
     let mut server = django.mcp();
     let ours = after_an_edit(&django, 9, |name| server.gm("codesearch", json!({ "query": name })).to_string());
     let mut peer = started(&mut semble(bench, &for_semble));
-    let theirs =
-        after_an_edit(&for_semble, 3, |name| peer.tool("search", json!({"query": name, "repo": for_semble.root})).0);
+    let theirs = after_an_edit(&for_semble, 3, |name| {
+        peer.tool("search", json!({"query": name, "repo": for_semble.root, "max_snippet_lines": null})).0
+    });
     bench.faster("From an edit to an answer that has it", ours, "semble", theirs, 20.0);
     peer = started(&mut serve);
     let theirs = after_an_edit(&for_codegraph, 3, |name| peer.tool("codegraph_search", json!({ "query": name })).0);

@@ -126,6 +126,8 @@ pub struct Picture {
     pub ignored_harness: Files,
     /// Uncommitted changes inside submodules, by the submodule's path and then the file's.
     pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
+    /// Untracked folders that are repositories of their own, and so are left out.
+    pub other_repositories: std::collections::BTreeSet<String>,
     /// What is in each submodule that is checked out.
     pub submodules: BTreeMap<String, Arc<Picture>>,
     whole_digest: OnceLock<String>,
@@ -138,6 +140,7 @@ impl Clone for Picture {
             files: self.files.clone(),
             ignored_harness: self.ignored_harness.clone(),
             submodule_dirt: self.submodule_dirt.clone(),
+            other_repositories: self.other_repositories.clone(),
             submodules: self.submodules.clone(),
             whole_digest: OnceLock::new(),
         }

@@ -1,6 +1,9 @@
 //! The files that are searched: those of the picture and its submodules, less what an ignore file names.
 
-use std::{ops::Range, path::Path};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use gm_messages::tree::{FileKind, Oid, Picture};
 use ignore::gitignore::Gitignore;
@@ -22,6 +25,8 @@ pub struct File {
 pub struct Corpus {
     paths: String,
     pub files: Vec<File>,
+    /// Untracked repositories inside this one, whose files are not its own.
+    pub left_out: Vec<String>,
 }
 
 fn gather<'a>(picture: &'a Picture, prefix: &str, found: &mut Vec<(std::borrow::Cow<'a, str>, Oid)>) {
@@ -60,7 +65,7 @@ impl Corpus {
             });
             verdicts.into_iter().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
         };
-        let mut corpus = Self::default();
+        let mut corpus = Self { left_out: picture.other_repositories.iter().cloned().collect(), ..Self::default() };
         for (path, content) in found.iter().filter(|(path, _)| !is_ignored(path)) {
             let start = corpus.paths.len() as u32;
             corpus.paths.push_str(path);
@@ -92,6 +97,21 @@ impl Corpus {
         let first = self.files.partition_point(|file| self.path_of(file) < start);
         let count = self.files[first..].partition_point(|file| self.path_of(file).starts_with(start));
         first as FileId..(first + count) as FileId
+    }
+}
+
+/// Where a file is. In its path, bytes that were not UTF-8 have been replaced, so such a name is looked for.
+pub fn on_disk(root: &Path, path: &str) -> PathBuf {
+    let inside = |dir: PathBuf, name: &str| {
+        let mut entries = dir.read_dir().into_iter().flatten().flatten();
+        entries
+            .find(|entry| entry.file_name().to_string_lossy() == name)
+            .map_or_else(|| dir.join(name), |entry| entry.path())
+    };
+    if path.contains(char::REPLACEMENT_CHARACTER) {
+        path.split('/').fold(root.to_owned(), inside)
+    } else {
+        root.join(path)
     }
 }
 

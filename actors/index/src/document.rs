@@ -18,6 +18,7 @@ use crate::{corpus, store, trigrams, words};
 pub const LARGEST: u64 = 64 << 20;
 /// With a NUL this early, ripgrep reports nothing of a file.
 const BINARY_PROBE: usize = 8 << 10;
+const DERIVED: [&str; 7] = [".po", ".pot", ".svg", ".map", ".lock", "-lock.json", "go.sum"];
 const MINIFIED_LINE: usize = 400;
 const MINIFIED_WORDS: usize = 8 << 10;
 const EMBEDDED_BYTES: usize = 1000;
@@ -130,6 +131,8 @@ pub fn of(key: u64, path: &str, bytes: Option<&[u8]>, largest_parsed: usize) -> 
         measures = (lines as u64) << 32;
         measures |= match bytes.len() {
             size if size > largest_parsed => Measures::TOO_LARGE,
+            // These say in other forms what the source says, and would only crowd it out.
+            _ if DERIVED.iter().any(|ending| path.ends_with(ending)) => Measures::GENERATED,
             size => analyse(&mut document, path, &disk::lossy(&bytes), size / lines > MINIFIED_LINE),
         };
     }
@@ -183,7 +186,7 @@ fn tags(outline: &Outline) -> String {
         add(Tag::Calls, &call.name);
     }
     for import in &outline.imports {
-        import.name.iter().filter(|_| called.contains(&import.alias)).for_each(|name| add(Tag::Calls, name));
+        called.contains(&import.alias).then(|| add(Tag::Calls, import.name.as_deref().unwrap_or(gm_outline::DEFAULT)));
         // A module such as `..` has no name to be looked up by, and is found under the empty one.
         for name in import.name.iter().chain([&import.module]).map(|module| paths::name(module.trim_end_matches('/'))) {
             let is_nameless = ["crate", "super", "self", ".", ".."].contains(&name) || name.starts_with("index");

@@ -20,7 +20,7 @@ use tantivy::{
 
 use crate::{
     calls::Modules,
-    corpus::{Corpus, FileId},
+    corpus::{Corpus, FileId, on_disk},
     document::{self, Facts, Measures, Tag},
     store,
 };
@@ -147,13 +147,8 @@ impl View {
         };
         let parts = (0..).zip(&stored.segments).map(part).collect();
         // A sparse checkout has files that are not there.
-        let sized = |file: FileId| match fs::metadata(root.join(corpus.path(file))) {
-            Err(cause)
-                if cause.kind() == std::io::ErrorKind::NotFound
-                    && !corpus.path(file).contains(char::REPLACEMENT_CHARACTER) =>
-            {
-                None
-            }
+        let sized = |file: FileId| match fs::metadata(on_disk(&root, corpus.path(file))) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => None,
             metadata => Some((file, metadata.map_or(0, |metadata| metadata.len()))),
         };
         let missing = corpus.ids().filter(|file| homes[*file as usize].is_none()).filter_map(sized).collect();
@@ -183,18 +178,15 @@ impl View {
     }
 
     fn bytes(&self, file: FileId) -> Option<Vec<u8>> {
-        disk::read(&self.root.join(self.path(file)), document::LARGEST).ok()?
+        disk::read(&on_disk(&self.root, self.path(file)), document::LARGEST).ok()?
     }
 
     /// `None` if the file has changed since `pictured`, so that its document would belie its key.
     pub fn document(&self, file: FileId, pictured: Option<Millis>) -> Option<TantivyDocument> {
         let (bytes, path, known) = (self.bytes(file), self.path(file), &self.corpus.files[file as usize]);
-        let is_as_pictured = |pictured| match Stamp::at(&self.root.join(path)) {
-            Some(stamp) => {
-                stamp.settled_by(pictured)
-                    || bytes.as_ref().is_some_and(|bytes| gm_worktree::is_blob(known.content, bytes))
-            }
-            None => path.contains(char::REPLACEMENT_CHARACTER),
+        let is_as_pictured = |pictured| {
+            let is_settled = Stamp::at(&on_disk(&self.root, path)).is_some_and(|stamp| stamp.settled_by(pictured));
+            is_settled || bytes.as_ref().is_some_and(|bytes| gm_worktree::is_blob(known.content, bytes))
         };
         pictured
             .is_none_or(is_as_pictured)

@@ -14,6 +14,7 @@ use gm_messages::{
     insight::{CallEdge, Callees, Callers, Direction, Impact, Reach},
     text,
 };
+use gm_outline::{Kind, Receiver};
 use gm_syntax::paths;
 use rayon::prelude::*;
 
@@ -74,11 +75,15 @@ impl Walker<'_> {
         files.truncate(self.files_left);
         self.files_left -= files.len();
         let in_file = |file: &FileId| {
-            self.sites_in(*file, |facts, call| {
-                call.name == name
-                    || (call.receiver == gm_outline::Receiver::None
-                        && facts.outline.imports.iter().any(|it| it.alias == call.name)
-                        && facts.outline.proper_name(call) == name)
+            let facts = self.resolver.view.facts(*file)?;
+            let renamed = facts
+                .outline
+                .imports
+                .iter()
+                .filter(|import| import.name.as_deref().unwrap_or(gm_outline::DEFAULT) == name);
+            let aliases: Vec<_> = renamed.map(|import| &import.alias).collect();
+            self.sites_in(*file, |_, call| {
+                call.name == name || (aliases.contains(&&call.name) && call.receiver == Receiver::None)
             })
         };
         let sites = if files.len() > 8 {
@@ -117,12 +122,13 @@ impl Walker<'_> {
                 .map(|base| (base, false))
                 .chain([def.clone()].into_iter().chain(class).map(|it| (it, true)))
             {
-                let known = wanted
-                    .entry(target.symbol().name.clone())
-                    .or_default()
-                    .entry(target.id())
-                    .or_insert((def, is_sure));
-                *known = if is_sure { (def, true) } else { *known };
+                for name in [target.symbol().name.as_str()]
+                    .into_iter()
+                    .chain(target.symbol().is_default.then_some(gm_outline::DEFAULT))
+                {
+                    let known = wanted.entry(name.to_owned()).or_default().entry(target.id()).or_insert((def, is_sure));
+                    *known = if is_sure { (def, true) } else { *known };
+                }
             }
         }
         for (name, wanted) in wanted {
@@ -243,6 +249,13 @@ impl Handle<Impact> for IndexActor {
                 (defs, _) => (defs, Vec::new()),
             },
         };
+        let values = text::some_of(
+            start.iter().filter(|def| def.symbol().kind == Kind::Variable).map(|def| &def.symbol().name),
+            5,
+        );
+        reach.notices.extend(
+            (!values.is_empty()).then(|| format!("Only calls are followed; `grep` finds what reads {values}.")),
+        );
         gone.iter().filter(|_| is_upstream).try_for_each(|name| walker.add_callers_of_name(name))?;
 
         let (mut seen, mut frontier, mut edges): (HashSet<_>, _, _) =
@@ -295,8 +308,11 @@ impl IndexActor {
             .take(3)
             .map(|def| format!("{} in {}", def.symbol().qualified(), resolver.view.path(def.file)))
             .collect();
-        let near =
-            if namesakes.is_empty() { crate::insight::similar_names(resolver.view, name, 3)? } else { namesakes };
+        if !namesakes.is_empty() {
+            let message = format!("no definition of `{name}` has that type or is under that `path`");
+            return Ok(Error::new(Code::NotFound, message, format!("There is {}.", namesakes.join(", "))));
+        }
+        let near = crate::insight::similar_names(resolver.view, name, 3)?;
         let hint = format!(
             "{}`codesearch` finds a symbol by what it does.",
             text::suggest(&Vec::from_iter(near.iter().map(String::as_str)))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use gm_messages::{Result, insight::Definition};
-use gm_outline::{Call, Family, Kind, Receiver, Symbol};
+use gm_outline::{Call, DEFAULT, Family, Kind, Receiver, Symbol};
 use parking_lot::Mutex;
 
 use super::modules::{Locator, nearest};
@@ -140,8 +140,15 @@ impl<'a> Resolver<'a> {
             (Receiver::Parent, Some(owner)) => {
                 return Ok(Targets::of(self.inherited(owner, &[file], name, site, 0)?));
             }
-            (Receiver::Path(path) | Receiver::Value(path), _) => {
-                match self.through(site, path, name, matches!(call.receiver, Receiver::Value(_)))? {
+            (Receiver::Path(path) | Receiver::Value(path) | Receiver::Outcome(path), _) => {
+                let known = match call.receiver {
+                    Receiver::Outcome(_) => self.of_outcome(site, path, name)?,
+                    _ => self.through(site, path, name, matches!(call.receiver, Receiver::Value(_)))?,
+                };
+                // C# adds methods to the types of libraries too.
+                match known.filter(|defs| {
+                    !defs.is_empty() || family != Family::CSharp || matches!(call.receiver, Receiver::Path(_))
+                }) {
                     Some(defs) => return Ok(Targets::of(defs)),
                     None => Vec::new(),
                 }
@@ -180,12 +187,19 @@ impl<'a> Resolver<'a> {
                 }
             }
         }
-        Ok(Targets::of(if local.is_empty() { self.free(site, &call.name)?.unwrap_or_default() } else { local }))
+        match if local.is_empty() { self.free(site, &call.name)? } else { Some(local) } {
+            // A Ruby block or mixin runs with some other object's methods.
+            None if site.family == Family::Ruby => {
+                Ok(Targets { is_ambiguous: true, ..self.by_name_alone(site, &call.name)? })
+            }
+            defs => Ok(Targets::of(defs.unwrap_or_default())),
+        }
     }
 
     /// What a name means at the top of a file; nothing if it is a library's, and `None` if it is not known there.
     fn free(&self, site: Site, name: &str) -> Result<Option<Vec<Def>>> {
-        if let Some(defs) = self.in_file(site, name, 0)? {
+        // PHP finds a name by its namespace, which need not follow the folders.
+        if let Some(defs) = self.in_file(site, name, 0)?.filter(|defs| !defs.is_empty() || site.family != Family::Php) {
             return Ok(Some(defs));
         }
         let (path, all) = (self.view.path(site.file), self.visible(site, name, Def::is_free)?);
@@ -225,7 +239,10 @@ impl<'a> Resolver<'a> {
                     && matches!(site.family, Family::Jvm | Family::Script)
                     && def.symbol().parent.is_none_or(|_| site.family == Family::Jvm))
         };
-        let own = self.named(name, |def| def.file == site.file && is_exported(def))?;
+        let own = match name {
+            DEFAULT if site.family == Family::Script => self.default_of(site.file)?,
+            _ => self.named(name, |def| def.file == site.file && is_exported(def))?,
+        };
         let (imports, locator) = (&site.facts.outline.imports, Locator::new(self.view, site.file));
         if !own.is_empty() || hops == MOST_HOPS {
             return Ok(Some(own));
@@ -233,7 +250,9 @@ impl<'a> Resolver<'a> {
         if let Some(import) = imports.iter().find(|import| import.alias == name) {
             let proper = import.name.as_deref().unwrap_or(name);
             let mut defs = self.in_files(&locator.find(&import.module), site, proper, hops + 1)?;
-            if defs.is_empty() && site.family != Family::Rust && site.family != Family::Python {
+            if defs.is_empty() && site.family == Family::Script && import.name.is_none() {
+                defs = self.in_files(&locator.find(&import.module), site, DEFAULT, hops + 1)?;
+            } else if defs.is_empty() && matches!(site.family, Family::Jvm | Family::Php) {
                 defs = self.in_files(&locator.of_import(import), site, proper, hops + 1)?;
             }
             return Ok(Some(defs));
@@ -247,6 +266,12 @@ impl<'a> Resolver<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn default_of(&self, file: FileId) -> Result<Vec<Def>> {
+        let facts = self.view.facts(file)?;
+        let places = (0..).zip(&facts.outline.symbols).filter(|(_, symbol)| symbol.is_default);
+        Ok(places.map(|(at, _)| Def { file, facts: facts.clone(), at }).collect())
     }
 
     fn in_files(&self, files: &[FileId], from: Site, name: &str, hops: usize) -> Result<Vec<Def>> {
@@ -280,23 +305,53 @@ impl<'a> Resolver<'a> {
         {
             Some(import) => (
                 locator.find(&(import.whole() + &path[import.alias.len()..].replace('.', "/"))),
-                locator.of_import(import).is_empty(),
+                locator.of_import(import).is_empty() && site.family != Family::Php,
             ),
+            // Python's `import a.b` binds `a` too.
+            None if site
+                .facts
+                .outline
+                .imports
+                .iter()
+                .any(|it| it.alias.split_once('.').is_some_and(|(top, _)| starts(top))) =>
+            {
+                let files = locator.find(&path.replace('.', "/"));
+                (files, locator.find(path.split('.').next().unwrap_or(path)).is_empty())
+            }
             None if site.family == Family::Rust => (locator.find(&path.replace('.', "/")), path.starts_with("std.")),
             None => (Vec::new(), false),
         }
     }
 
-    /// The types at a dotted path.
+    /// What a dotted path names.
+    fn at(&self, site: Site, path: &str) -> Result<Vec<Def>> {
+        match path.rsplit_once('.').map(|(outer, name)| (self.module_at(site, outer), name)) {
+            None => Ok(self.free(site, path)?.unwrap_or_default()),
+            Some(((_, true), _)) => Ok(Vec::new()),
+            Some(((files, _), name)) if files.is_empty() => self.visible(site, name, |_| true),
+            Some(((files, _), name)) => self.in_files(&files, site, name, 1),
+        }
+    }
+
     fn types_at(&self, site: Site, path: &str) -> Result<Vec<Def>> {
-        let mut defs = match path.rsplit_once('.').map(|(outer, name)| (self.module_at(site, outer), name)) {
-            None => self.free(site, path)?.unwrap_or_default(),
-            Some(((_, true), _)) => Vec::new(),
-            Some(((files, _), name)) if files.is_empty() => self.visible(site, name, |_| true)?,
-            Some(((files, _), name)) => self.in_files(&files, site, name, 1)?,
+        Ok(self.at(site, path)?.into_iter().filter(|def| def.symbol().kind.is_type()).collect())
+    }
+
+    /// What `path(..).name` is; `None` if that is not known.
+    fn of_outcome(&self, site: Site, path: &str, name: &str) -> Result<Option<Vec<Def>>> {
+        let (called, last) = (self.at(site, path)?, path.rsplit('.').next().unwrap_or(path));
+        let Some(first) = called.first().filter(|first| !first.symbol().kind.is_type()) else {
+            let is_a_class = !called.is_empty()
+                || (last.starts_with(char::is_uppercase) && !matches!(site.family, Family::Go | Family::CSharp));
+            return if is_a_class { self.through(site, path, name, true) } else { Ok(None) };
         };
-        defs.retain(|def| def.symbol().kind.is_type());
-        Ok(defs)
+        let Symbol { returns, owner, .. } = first.symbol();
+        let agreed = returns.as_deref().filter(|_| called.iter().all(|def| def.symbol().returns == *returns));
+        let there = Site { file: first.file, facts: &first.facts, ..site };
+        let known = agreed
+            .map(|returns| self.through(there, if returns == "Self" { owner } else { returns }, name, true))
+            .transpose()?;
+        Ok(known.flatten().filter(|defs| !defs.is_empty()))
     }
 
     /// What `path.name` is; `None` if the path is a value of unknown type.

@@ -7,9 +7,9 @@ use gm_storage::disk;
 use gm_syntax::{Language, Parsed};
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 
-use crate::document;
+use crate::{corpus, document};
 
 const LONGEST_LINE: usize = 500;
 const MOST_CONTEXT: usize = 50;
@@ -33,26 +33,15 @@ impl<'a> Finder<'a> {
         Self { request, matcher }
     }
 
-    pub fn searcher(&self) -> (Searcher, RegexMatcher) {
-        (SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build(), self.matcher.clone())
-    }
-
     /// How many lines match, and the first `room` of them if they are wanted.
-    pub fn search(
-        &self,
-        (searcher, matcher): &mut (Searcher, RegexMatcher),
-        root: &Path,
-        path: &str,
-        room: usize,
-    ) -> io::Result<(usize, Vec<Match>)> {
-        let file = match File::open(root.join(path)) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound && !path.contains(char::REPLACEMENT_CHARACTER) => {
-                return Ok((0, Vec::new()));
-            }
+    pub fn search(&self, root: &Path, path: &str, room: usize) -> io::Result<(usize, Vec<Match>)> {
+        let real = corpus::on_disk(root, path);
+        let file = match File::open(&real) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok((0, Vec::new())),
             file => file?,
         };
         let whole = std::cell::LazyCell::new(|| {
-            disk::lossy(&disk::read(&root.join(path), document::LARGEST).ok().flatten().unwrap_or_default())
+            disk::lossy(&disk::read(&real, document::LARGEST).ok().flatten().unwrap_or_default())
         });
         let commented = std::cell::LazyCell::new(|| self.in_comments(path, &whole));
         let (output, mut count, mut matches) = (self.request.output_mode.unwrap_or_default(), 0, Vec::new());
@@ -78,7 +67,12 @@ impl<'a> Finder<'a> {
             }
             Ok(output == GrepOutput::Count || (output == GrepOutput::Content && count < room))
         });
-        searcher.search_reader(&*matcher, file, on_line)?;
+        // A searcher that is used again keeps a larger buffer, and would then see a late NUL sooner.
+        SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build().search_reader(
+            &self.matcher,
+            file,
+            on_line,
+        )?;
         let context = self.request.context.min(MOST_CONTEXT);
         if context > 0 && !matches.is_empty() {
             let lines: Vec<_> = whole.lines().collect();
@@ -95,10 +89,11 @@ impl<'a> Finder<'a> {
 
     /// The lines on which a comment matches. In a language that gm does not parse, a comment is known by its sign.
     fn in_comments(&self, path: &str, text: &str) -> HashSet<u64> {
-        let after_sign = |line: &'_ str| ["#", "//", "--", "/*"].iter().filter_map(|sign| line.find(sign)).min();
+        let after_sign =
+            |line: &'_ str| ["#", "//", "-- ", "/*", "<!--"].iter().filter_map(|sign| line.find(sign)).min();
         let comments = match Language::of(path).and_then(|language| Parsed::new(language, text)) {
             Some(parsed) => parsed.comments,
-            None if gm_syntax::paths::is_code(path) => {
+            None if !gm_syntax::paths::is_prose(path) => {
                 (1..).zip(text.lines()).filter_map(|(at, line)| Some((at, &line[after_sign(line)?..]))).collect()
             }
             None => Vec::new(),

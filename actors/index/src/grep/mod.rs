@@ -70,25 +70,33 @@ impl Handle<Grep> for IndexActor {
         })?;
         let scope = Scope::new(&self.project, Texts::all(&request.path), &request.glob, &request.exclude)?;
         let mut reply = Grepped::default();
-        let paths = if request.no_ignore {
-            walk(&self.project.root, &scope, &scope.places)
-        } else {
-            // A broken config must not keep an agent from finding what broke it.
-            let settings = Settings::load(&self.project).unwrap_or_default();
-            let view = self.keeper.view(
-                &settings,
-                if request.refresh { Freshness::Scanned } else { Freshness::Watched },
-                call,
-            )?;
-            let is_slow = self.keeper.lifetime == Lifetime::OneShot
-                && settings.index.enabled
-                && view.missing.len() > MANY_UNINDEXED;
-            reply.notices.extend(
-                is_slow.then(|| "Most files are not indexed; `codeinsight_index` makes this faster.".to_owned()),
-            );
-            self.keeper.follow(&view, &settings, call);
-            candidates::of(&view, &Need::of(&pattern, request.case_insensitive), &scope)?
-        };
+        let paths =
+            if request.no_ignore {
+                walk(&self.project.root, &scope, &scope.places)
+            } else {
+                // A broken config must not keep an agent from finding what broke it.
+                let settings = Settings::load(&self.project).unwrap_or_default();
+                let view = self.keeper.view(
+                    &settings,
+                    if request.refresh { Freshness::Scanned } else { Freshness::Watched },
+                    call,
+                )?;
+                let is_slow = self.keeper.lifetime == Lifetime::OneShot
+                    && settings.index.enabled
+                    && view.missing.len() > MANY_UNINDEXED;
+                reply.notices.extend(
+                    is_slow.then(|| "Most files are not indexed; `codeinsight_index` makes this faster.".to_owned()),
+                );
+                let others = text::some_of(
+                    view.corpus.left_out.iter().filter(|path| scope.has(path) && !scope.places.contains(path)),
+                    5,
+                );
+                reply.notices.extend((!others.is_empty()).then(|| {
+                    format!("These are repositories of their own; name one as `path` to search it: {others}.")
+                }));
+                self.keeper.follow(&view, &settings, call);
+                candidates::of(&view, &Need::of(&pattern, request.case_insensitive), &scope)?
+            };
         self.scan(&paths, &Finder::new(&request, matcher), &request, &mut reply, call)?;
 
         let found_none = reply.matches.is_empty() && reply.files.is_empty() && reply.counts.is_empty();
@@ -117,8 +125,8 @@ impl IndexActor {
             let batch;
             (batch, rest) = rest.split_at(rest.len().min(size));
             let room = most + 1 - found;
-            let search = |searcher: &mut _, path: &String| finder.search(searcher, &self.project.root, path, room);
-            let outcomes: Vec<_> = batch.par_iter().with_min_len(4).map_init(|| finder.searcher(), search).collect();
+            let search = |path: &String| finder.search(&self.project.root, path, room);
+            let outcomes: Vec<_> = batch.par_iter().with_min_len(4).map(search).collect();
             for (path, outcome) in batch.iter().zip(outcomes) {
                 match (outcome, request.output_mode.unwrap_or_default()) {
                     (Err(cause), _) => unreadable.push(format!("{path} ({})", cause.kind())),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::{HashMap, HashSet};
 use gm_messages::{Result, insight::ImportEdge};
-use gm_outline::Import;
+use gm_outline::{Family, Import};
 use petgraph::graphmap::DiGraphMap;
 use rayon::prelude::*;
 
@@ -30,13 +30,23 @@ impl Inquiry<'_> {
         Ok(files.par_iter().map(of_file).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
+    fn as_written(&self, file: FileId, import: &Import) -> String {
+        match Family::of(self.view.path(file)) {
+            Some(Family::Rust) => import.whole().replace('/', "::"),
+            Some(Family::Php) if !import.module.starts_with('.') => import.whole().replace('/', "\\"),
+            Some(Family::Jvm | Family::CSharp) => import.whole().replace('/', "."),
+            Some(Family::Python) => import.module.replace("/..", ".").replace("./", ".").replace('/', "."),
+            _ => import.module.clone(),
+        }
+    }
+
     fn edges(&self, mut links: Vec<Link>) -> Vec<ImportEdge> {
-        links.dedup_by(|one, other| (one.0, &one.1.module, &one.2) == (other.0, &other.1.module, &other.2));
+        links.dedup_by(|one, other| (one.0, one.1.line, &one.2) == (other.0, other.1.line, &other.2));
         let path = |file: &FileId| self.view.path(*file).to_owned();
         let edge = |(file, import, targets): Link| ImportEdge {
             path: path(&file),
             line: import.line,
-            module: import.module,
+            module: self.as_written(file, &import),
             files: targets.iter().map(path).collect(),
         };
         links.into_iter().map(edge).collect()

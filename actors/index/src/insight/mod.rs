@@ -13,7 +13,7 @@ use gm_messages::{
     text,
     tree::Freshness,
 };
-use gm_outline::Symbol;
+use gm_outline::{Family, Symbol};
 use gm_syntax::paths;
 
 pub use self::symbols::similar_names;
@@ -61,6 +61,12 @@ fn language(path: &str) -> &str {
         .iter()
         .find(|(_, endings)| endings.split(' ').any(|known| known == ending))
         .map_or(ending, |(name, _)| name)
+}
+
+fn first<T>(mut items: Vec<T>, most: usize, total: &mut usize) -> Option<Vec<T>> {
+    *total = items.len();
+    items.truncate(most);
+    Some(items)
 }
 
 /// One question, with what it is narrowed to.
@@ -117,6 +123,53 @@ impl Inquiry<'_> {
         shares
     }
 
+    /// A filter that could match nothing would pass for an empty answer.
+    fn check_filters(&self) -> Result<()> {
+        const KINDS: [&str; 10] =
+            ["function", "method", "class", "struct", "enum", "interface", "type", "module", "macro", "variable"];
+        for (given, known) in
+            [(&self.request.kind, &KINDS[..]), (&self.request.language, &LANGUAGES.map(|(name, _)| name))]
+        {
+            if let Some(given) =
+                given.as_ref().filter(|given| !known.iter().any(|known| known.eq_ignore_ascii_case(given)))
+            {
+                return Err(Error::invalid(
+                    format!("`{}` is not one that gm knows", text::clip(given, 40)),
+                    format!("Use one of: {}.", known.join(", ")),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// What the answer to an action does not mean.
+    fn caveats(&self, action: Action) -> Result<Option<String>> {
+        let is_unread = |file: &FileId| {
+            let path = self.view.path(*file);
+            self.view.measures(*file).is_too_large()
+                || (paths::is_code(path) && Family::of(path).is_none())
+                || self.view.facts(*file).is_ok_and(|it| it.outline.has_errors)
+        };
+        Ok(match action {
+            Action::Orphans => Some("No other line of the project names these. Code outside it still may.".to_owned()),
+            Action::Duplicates => {
+                Some("These differ at most in layout, strings and the names of variables.".to_owned())
+            }
+            Action::Hotspots => Some(format!("Ranked by lines times commits, of the newest {}.", history::COUNTED)),
+            Action::Importers | Action::Cycles => {
+                let has_csharp = self.files().any(|file| Family::of(self.view.path(file)) == Some(Family::CSharp));
+                has_csharp.then(|| "C# imports namespaces, not files, so none of its files is linked.".to_owned())
+            }
+            Action::Outline | Action::Imports => {
+                let unread =
+                    text::some_of(self.subject()?.into_iter().filter(is_unread).map(|file| self.view.path(file)), 3);
+                (!unread.is_empty())
+                    .then(|| format!("gm could not parse all of {unread}, so something may be missing."))
+            }
+            _ => None,
+        })
+    }
+
     fn overview(&self, insight: &mut Insight) {
         let depth = self.scope.places.first().map_or(0, |place| place.len() + 1);
         let mut entry_points: Vec<_> = self
@@ -147,21 +200,16 @@ impl Handle<CodeInsight> for IndexActor {
             Inquiry { view: &view, request: &request, scope: Scope::of_folder(&self.project, &request.path)? };
         let mut insight = Insight { index_current: view.is_current(), notices: view.notices(), ..Insight::default() };
         let most = request.limit.unwrap_or(if action == Action::Outline { 500 } else { 50 });
-        fn first<T>(mut items: Vec<T>, most: usize, total: &mut usize) -> Option<Vec<T>> {
-            *total = items.len();
-            items.truncate(most);
-            Some(items)
-        }
+
+        inquiry.check_filters()?;
+        insight.notices.extend(inquiry.caveats(action)?);
         let total = &mut insight.total;
         match action {
             Action::Overview => inquiry.overview(&mut insight),
             Action::Status => insight.index = Some(upkeep::status(&view, call)?),
             Action::Outline => insight.symbols = first(inquiry.outline()?, most, total),
             Action::Find => insight.symbols = first(inquiry.find(most)?, most, total),
-            Action::Orphans => {
-                insight.symbols = first(inquiry.orphans()?, most, total);
-                insight.notices.push("No other line of the project names these. Code outside it still may.".to_owned());
-            }
+            Action::Orphans => insight.symbols = first(inquiry.orphans()?, most, total),
             Action::Duplicates => insight.duplicates = first(inquiry.duplicates()?, most, total),
             Action::Imports => insight.imports = first(inquiry.imports()?, most, total),
             Action::Importers => insight.imports = first(inquiry.importers()?, most, total),
@@ -178,19 +226,9 @@ impl Handle<CodeInsight> for IndexActor {
                 let mut spots: Vec<_> = inquiry.sources().into_iter().filter_map(spot).collect();
                 spots.sort_by_key(|spot| Reverse(spot.commits * spot.lines));
                 insight.hotspots = first(spots, most, total);
-                insight.notices.push(format!("Ranked by lines times commits, of the newest {}.", history::COUNTED));
             }
         }
-        if matches!(action, Action::Outline | Action::Imports) {
-            let is_unread = |file: &FileId| {
-                view.measures(*file).is_too_large()
-                    || (paths::is_code(view.path(*file)) && gm_outline::Family::of(view.path(*file)).is_none())
-            };
-            let unread = text::some_of(inquiry.files().filter(is_unread).map(|file| view.path(file)), 3);
-            insight.notices.extend(
-                (!unread.is_empty()).then(|| format!("Too large, or in a language that gm does not parse: {unread}.")),
-            );
-        }
+
         Ok(insight)
     }
 }

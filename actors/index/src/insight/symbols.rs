@@ -106,6 +106,7 @@ impl Inquiry<'_> {
         self.each_symbol(&self.sources(), |path, outline, symbol| {
             let may_override = symbol.parent.is_some_and(|parent| !outline.symbols[parent as usize].bases.is_empty());
             let is_called_unseen = symbol.is_test
+                || symbol.is_default
                 || symbol.is_marked
                 || may_override
                 || symbol.is_constructor()

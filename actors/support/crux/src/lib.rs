@@ -8,6 +8,8 @@ use foldhash::{HashMap, fast::FixedState};
 /// Past this many shapes the text has no routine to stand out from, and later ones are only counted.
 const MOST_SHAPES: usize = 200_000;
 const LONGEST_LINE: usize = 300;
+/// A number after one of these says what happened, so it is part of the shape.
+const OUTCOMES: [&str; 5] = ["status", "code", "signal", "errno", "exit"];
 const ALARMS: [&str; 12] = [
     "error",
     "fail",
@@ -54,10 +56,13 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
             || word.contains("::")
             || word.bytes().any(|byte| byte.is_ascii_digit() || b"/\\@_".contains(&byte))
     };
+    let mut last = "";
     let unquoted = line.split(['"', '`']).step_by(2);
-    unquoted
-        .flat_map(|part| part.split([' ', '\t', '=', ',', '(', ')', '[', ']', '{', '}']))
-        .filter(move |word| !word.is_empty() && !is_value(word))
+    unquoted.flat_map(|part| part.split([' ', '\t', '=', ',', '(', ')', '[', ']', '{', '}'])).filter(move |word| {
+        let is_an_outcome = OUTCOMES.iter().any(|sign| last.trim_end_matches(':').eq_ignore_ascii_case(sign));
+        last = if word.is_empty() { last } else { word };
+        !word.is_empty() && (is_an_outcome || !is_value(word))
+    })
 }
 
 /// The same for lines of one shape.

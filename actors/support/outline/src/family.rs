@@ -33,6 +33,10 @@ pub(crate) enum Role {
     /// Rust's unparsed macro arguments.
     Tokens,
     Decorates,
+    /// A list of parameters, some of which are bare names.
+    Parameters,
+    /// A name that Ruby calls, unless it is a variable.
+    Word,
 }
 
 pub(crate) struct Grammar {
@@ -192,6 +196,14 @@ impl Family {
             | "property_declaration"
             | "enhanced_for_statement" => Role::Binds,
             "pair" if self == Self::Script => Role::Binds,
+            "default_parameter"
+            | "keyword_parameter"
+            | "splat_parameter"
+            | "block_parameter"
+            | "hash_splat_parameter" => Role::Binds,
+            "parameters" | "formal_parameters" | "method_parameters" | "block_parameters" | "lambda_parameters"
+            | "closure_parameters" => Role::Parameters,
+            "identifier" if self == Self::Ruby => Role::Word,
             "token_tree" => Role::Tokens,
             "decorator" => Role::Decorates,
             _ => Role::Nothing,

@@ -116,6 +116,9 @@ fn python(reader: &mut Reader, node: Node) -> Option<()> {
 }
 
 fn script(reader: &mut Reader, node: Node) -> Option<()> {
+    if let Some(exported) = reader.text(node).strip_prefix("export default ") {
+        reader.default_export = exported_name(exported);
+    }
     let module = quoted(reader.text(node.child_by_field_name("source")?))?;
     let (mut waiting, before) = (children(node), reader.outline.imports.len());
     while let Some(part) = waiting.pop() {
@@ -133,6 +136,12 @@ fn script(reader: &mut Reader, node: Node) -> Option<()> {
         add(reader, node, module, None, if node.kind() == "export_statement" { EVERYTHING } else { "" });
     }
     Some(())
+}
+
+/// The name of a function or class, from its definition or from a mention of it.
+pub(crate) fn exported_name(code: &str) -> Option<&str> {
+    let mut words = code.split(|letter| !names::is_letter(letter) && letter != '$');
+    words.find(|word| !["", "async", "function", "class", "abstract", "exports"].contains(word))
 }
 
 /// `target = require("module")`, with or without a member after it.

@@ -7,6 +7,7 @@ mod imports;
 mod names;
 mod shape;
 mod tree;
+mod variables;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +19,12 @@ pub struct Outline {
     pub symbols: Vec<Symbol>,
     pub calls: Vec<Call>,
     pub imports: Vec<Import>,
+    /// Some of the file did not parse, so symbols may be missing.
+    pub has_errors: bool,
 }
+
+/// What stands for a JavaScript module's default export, which each importer names as it likes.
+pub const DEFAULT: &str = "default";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,6 +55,9 @@ pub struct Symbol {
     pub owner: String,
     /// The types that it extends or implements.
     pub bases: Vec<String>,
+    /// The type that a function says it returns.
+    pub returns: Option<String>,
+    pub is_default: bool,
     pub is_test: bool,
     /// No other file can name it, as with C's `static`.
     pub is_private: bool,
@@ -79,6 +88,8 @@ pub enum Receiver {
     Path(String),
     /// A value of the type at this path.
     Value(String),
+    /// What a call of this path gave, whether that is a function or a type.
+    Outcome(String),
     Unknown,
 }
 
@@ -142,12 +153,6 @@ impl Outline {
         };
         shape::fill(&mut outline.symbols, text);
         outline
-    }
-
-    /// The name that a call's target was defined under.
-    pub fn proper_name<'a>(&'a self, call: &'a Call) -> &'a str {
-        let renames = |import: &&Import| call.receiver == Receiver::None && import.alias == call.name;
-        self.imports.iter().find(renames).and_then(|import| import.name.as_deref()).unwrap_or(&call.name)
     }
 
     /// The innermost symbol around a line.

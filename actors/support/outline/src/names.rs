@@ -5,7 +5,10 @@ use crate::Receiver;
 const LONGEST_PATH: usize = 120;
 
 /// What wraps a type without changing whose methods a value has.
-const TRANSPARENT: [&str; 18] = [
+const TRANSPARENT: [&str; 21] = [
+    "Result",
+    "Promise",
+    "Task",
     "mut",
     "const",
     "dyn",
@@ -57,7 +60,7 @@ pub fn path(text: &str) -> Option<String> {
 
 /// The type whose methods a value of this declared type has; a list of them has none of those.
 pub fn type_path(text: &str) -> Option<String> {
-    let is_list = text.contains("[]") || text.trim_start_matches(['&', ':', ' ']).starts_with(['[', '(']);
+    let is_list = text.contains("[]") || text.trim_start_matches(['&', ':', ' ']).starts_with('[');
     let words = text.split(|letter: char| !is_letter(letter) && !".:\\'".contains(letter));
     let paths = words
         .filter(|word| !word.starts_with('\'') || word.ends_with('\''))
@@ -65,8 +68,8 @@ pub fn type_path(text: &str) -> Option<String> {
     paths.filter(|_| !is_list).find(|path| !TRANSPARENT.contains(&last(path)))
 }
 
-/// The type of an expression that plainly makes one: `Foo(..)`, `new Foo`, `&Foo{..}`, `Foo::new(..)`, `NewFoo(..)`.
-pub fn made_by(expression: &str) -> Option<String> {
+/// What an expression plainly is: a `new Foo`, a `&Foo{..}`, a `Foo::new(..)`, or the outcome of one call.
+pub fn made_by(expression: &str) -> Option<Receiver> {
     let text = expression.trim_start_matches(['&', '(']).trim_start_matches("await ").trim_start_matches("new ");
     let start = text.find(['(', '{']).unwrap_or(text.len());
     // With a chain of calls after it, the value is whatever the last of those returns.
@@ -78,11 +81,12 @@ pub fn made_by(expression: &str) -> Option<String> {
     let callee = path(&text[..start])?;
     let rest = text[start..].find(closes).map_or("", |end| &text[start + end + 1..]);
     let (outer, name) = callee.rsplit_once('.').unwrap_or(("", &callee));
-    match name.strip_prefix("New").filter(|made| is_capital(made)) {
-        _ if rest.contains('.') && rest.trim() != ".unwrap()" => None,
-        Some(made) => Some(format!("{outer}.{made}").trim_start_matches('.').to_owned()),
-        None if ["new", "default"].contains(&name) && is_capital(last(outer)) => Some(outer.to_owned()),
-        None => (is_capital(name) && start < text.len()).then_some(callee),
+    let makes_a_type = expression.starts_with("new ") || (text[start..].starts_with('{') && is_capital(name));
+    match () {
+        () if rest.contains(['.', '[']) && rest.trim() != ".unwrap()" => None,
+        () if ["new", "default"].contains(&name) && is_capital(last(outer)) => Some(Receiver::Value(outer.to_owned())),
+        () if makes_a_type => Some(Receiver::Value(callee)),
+        () => text[start..].starts_with('(').then_some(Receiver::Outcome(callee)),
     }
 }
 
@@ -90,9 +94,9 @@ pub fn receiver(text: &str) -> Receiver {
     match path(text) {
         Some(path) if ["self", "this", "Self", "cls", "static"].contains(&path.as_str()) => Receiver::Own,
         Some(path) if path == "super" || path == "base" || text == "parent" => Receiver::Parent,
-        Some(path) if path.ends_with(".new") => made_by(text).map_or(Receiver::Unknown, Receiver::Value),
+        Some(path) if path.ends_with(".new") => made_by(text).unwrap_or(Receiver::Unknown),
         Some(path) => Receiver::Path(path),
         None if text.starts_with("super(") && !text.contains('.') => Receiver::Parent,
-        None => Some(text).filter(|text| text.len() < 400).and_then(made_by).map_or(Receiver::Unknown, Receiver::Value),
+        None => Some(text).filter(|text| text.len() < 400).and_then(made_by).unwrap_or(Receiver::Unknown),
     }
 }

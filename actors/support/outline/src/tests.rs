@@ -11,6 +11,7 @@ fn check(path: &str, source: &str, expected: &str) {
             Receiver::None => String::new(),
             Receiver::Path(path) => format!("{path}."),
             Receiver::Value(path) => format!("<{path}>."),
+            Receiver::Outcome(path) => format!("{path}()."),
             other => format!("{other:?}."),
         };
         format!("{}>{receiver}{}", call.caller.map_or("", |at| &outline.symbols[at as usize].name), call.name)
@@ -35,7 +36,7 @@ fn python() {
     check(
         "a.py",
         "import a.b\nfrom ..c import d as e\nLIMIT = 3\nclass A(B):\n  @cached\n  def f(self, x: X):\n    self.y = Y()\n    super().f(); x.g(); self.y.h(); a.b.i(); e().j()",
-        "variable LIMIT, class A, method A.f, A>cached, f>Y, f>Parent.f, f>super, f><X>.g, f><Y>.h, f>a.b.i, f>Unknown.j, f>e, a.b=a/b, e=./../c/d",
+        "variable LIMIT, class A, method A.f, A>cached, f>Y, f>Parent.f, f>super, f><X>.g, f>Y().h, f>a.b.i, f>e().j, f>e, a.b=a/b, e=./../c/d",
     );
 }
 
@@ -54,11 +55,31 @@ fn scripts() {
 }
 
 #[test]
+fn a_variable_hides_a_function_and_has_the_type_it_was_last_given() {
+    check(
+        "a.py",
+        "def f(load):\n  load(); x = A(); x.g(); x = load[0]; x.h()",
+        "function f, f>A, f>A().g, f>Unknown.h",
+    );
+    check(
+        "a.rs",
+        "fn f() { let s = S::new(); let s = s.conv(); s.go(); }",
+        "function f, f>S.new, f><S>.conv, f>s.conv().go",
+    );
+}
+
+#[test]
+fn what_follows_a_parse_error_is_still_read() {
+    let source = "interface I {\n  <A extends B = any>(a: A): [A]\n  <A extends B = any>(a: A, b: A): [A]\n}\n\nexport class F {\n  g() {}\n}\n";
+    assert!(Outline::of("a.ts", source).symbols.iter().any(|symbol| symbol.qualified() == "F.g"));
+}
+
+#[test]
 fn go() {
     check(
         "a.go",
         "package a\nimport \"x.org/m/v2\"\ntype C struct { db *DB }\nfunc (c *C) F() { c.G(); c.db.Get(); r := m.NewRow(); r.Put() }",
-        "struct C, method C.F, F><C>.G, F><DB>.Get, F>m.NewRow, F><m.Row>.Put, m=x.org/m/v2",
+        "struct C, method C.F, F><C>.G, F><DB>.Get, F>m.NewRow, F>m.NewRow().Put, m=x.org/m/v2",
     );
 }
 
@@ -105,8 +126,8 @@ fn cpp_and_csharp() {
 fn ruby_php_and_shell() {
     check(
         "a.rb",
-        "require_relative 'b'\nmodule M\n class A < B\n  def f\n   x = X.new(1)\n   x.g?\n   h(1)\n  end\n end\nend",
-        "module M, class M.A, method A.f, f>X, f><X>.g?, f>h, *=./b",
+        "require_relative 'b'\nmodule M\n class A < B\n  def f\n   x = X.new(1)\n   x.g?\n   h(x)\n   i\n  end\n end\nend",
+        "module M, class M.A, method A.f, f>X, f><X>.g?, f>h, f>i, *=./b",
     );
     check(
         "a.php",

@@ -5,14 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use foldhash::HashMap;
-use tree_sitter::{Node, ParseOptions, Parser};
+use tree_sitter::{Node, ParseOptions, Parser, Point, Range, TreeCursor};
 
 use crate::{
     Call, Family, Kind, Outline, Receiver, Symbol,
     family::Role,
     imports,
     names::{self, is_capital},
+    variables::Variables,
 };
 
 /// Recovery from errors can take a parser for ever. This is many times what the largest real file needs.
@@ -26,8 +26,8 @@ pub(crate) struct Reader<'a> {
     pub outline: Outline,
     /// The symbols around the cursor, each with the byte at which it ends.
     open: Vec<(u32, usize)>,
-    /// The types of variables, by the function that has them; `None` for fields and globals.
-    types: HashMap<(Option<u32>, String), String>,
+    variables: Variables<'a>,
+    pub default_export: Option<&'a str>,
     /// Where the last decorator ended.
     decorated: usize,
 }
@@ -35,35 +35,47 @@ pub(crate) struct Reader<'a> {
 pub fn outline(family: Family, path: &str, source: &str) -> Option<Outline> {
     let (grammar, mut parser, started) = (family.grammar(path), Parser::new(), Instant::now());
     parser.set_language(&grammar.language).ok()?;
-    let mut in_time =
-        |_: &_| if started.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let options = ParseOptions::new().progress_callback(&mut in_time);
-    let tree =
-        parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))?;
-
+    let parse = |parser: &mut Parser| {
+        let mut in_time =
+            |_: &_| if started.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let options = ParseOptions::new().progress_callback(&mut in_time);
+        parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+    };
+    let mut trees = vec![parse(&mut parser)?];
+    let has_errors = trees[0].root_node().has_error();
+    // These grammars lag behind their languages, and one error can cost all that follows it.
+    if has_errors && matches!(family, Family::Script | Family::Jvm) {
+        let alone = |range| parser.set_included_ranges(&[range]).ok().and_then(|()| parse(&mut parser));
+        trees = declarations(source).into_iter().map(alone).collect::<Option<_>>()?;
+    }
+    let outline = Outline { has_errors, ..Outline::default() };
     let mut reader = Reader {
         family,
         source,
-        outline: Outline::default(),
+        outline,
         open: Vec::new(),
-        types: HashMap::default(),
+        variables: Variables::default(),
+        default_export: None,
         decorated: 0,
     };
-    let mut cursor = tree.walk();
-    loop {
-        let node = cursor.node();
-        match grammar.roles.get(usize::from(node.kind_id())) {
-            None | Some(Role::Nothing) => {}
-            Some(role) => reader.visit(node, *role),
+    trees.iter().for_each(|tree| reader.read(tree.walk(), &grammar.roles));
+    Some(reader.finish())
+}
+
+/// The text, cut where a line at the margin starts something new.
+fn declarations(source: &str) -> Vec<Range> {
+    let (mut ranges, mut byte, mut is_after_one) = (Vec::<Range>::new(), 0, true);
+    for (row, line) in source.split_inclusive('\n').enumerate() {
+        let (start_point, end_point, end_byte) = (Point::new(row, 0), Point::new(row + 1, 0), byte + line.len());
+        match ranges.last_mut().filter(|_| {
+            !(is_after_one && line.starts_with(|first: char| first.is_alphabetic() || "@/".contains(first)))
+        }) {
+            Some(last) => (last.end_byte, last.end_point) = (end_byte, end_point),
+            None => ranges.push(Range { start_byte: byte, start_point, end_byte, end_point }),
         }
-        if !cursor.goto_first_child() {
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
-                    return Some(reader.finish());
-                }
-            }
-        }
+        (byte, is_after_one) = (end_byte, line.trim().is_empty() || line.starts_with('}'));
     }
+    ranges
 }
 
 pub(crate) fn line_of(node: Node) -> u32 {
@@ -104,6 +116,24 @@ impl<'a> Reader<'a> {
         self.around().find(|(_, symbol)| symbol.kind.is_code()).map(|(at, _)| at)
     }
 
+    fn read(&mut self, mut cursor: TreeCursor, roles: &[Role]) {
+        loop {
+            let node = cursor.node();
+            match roles.get(usize::from(node.kind_id())) {
+                None | Some(Role::Nothing) => {}
+                Some(Role::Word) if matches!(cursor.field_name(), Some("name" | "method" | "left" | "key")) => {}
+                Some(role) => self.visit(node, *role),
+            }
+            if node.child_count() == 0 || !cursor.goto_first_child() {
+                while !cursor.goto_next_sibling() {
+                    if !cursor.goto_parent() {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
     fn visit(&mut self, node: Node, role: Role) {
         while self.open.pop_if(|(_, end)| *end <= node.start_byte()).is_some() {}
         match role {
@@ -119,6 +149,20 @@ impl<'a> Reader<'a> {
             Role::Decorates => {
                 self.decorated = node.end_byte();
                 names::path(self.text(node)).map(|path| self.call_to_path(node, &path))
+            }
+            Role::Parameters => {
+                for name in children(node)
+                    .into_iter()
+                    .filter(|name| name.kind() == "identifier" && self.function().is_some())
+                    .collect::<Vec<_>>()
+                {
+                    self.variables.bind(self.function(), self.text(name), name.start_byte(), None);
+                }
+                None
+            }
+            Role::Word => {
+                self.add_call(node, self.text(node), Receiver::None);
+                None
             }
             Role::Nothing => None,
         };
@@ -146,7 +190,10 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         let bases = if kind.is_code() { Vec::new() } else { self.bases(node) };
-        self.define(node, name, kind, owner.as_deref().map(names::last))?.bases = bases;
+        let returned = kind.is_code().then(|| field(node, &["return_type", "result", "returns"]).or(typed)).flatten();
+        let returns = returned.and_then(|returned| names::type_path(self.text(returned)));
+        let symbol = self.define(node, name, kind, owner.as_deref().map(names::last))?;
+        (symbol.bases, symbol.returns) = (bases, returns);
         Some(())
     }
 
@@ -188,14 +235,16 @@ impl<'a> Reader<'a> {
             .or(parent.map(|(_, symbol)| symbol).filter(is_member).map(|symbol| symbol.name.as_str()))
             .unwrap_or_default();
         let (is_marked, marks_a_test) = self.marks(node);
-        let lower = name.to_lowercase();
+
         let is_named_as_a_test = match self.family {
             Family::Go => name.starts_with("Test"),
-            Family::Python | Family::Ruby | Family::Php => lower.starts_with("test") && kind.is_code(),
+            Family::Python | Family::Ruby | Family::Php => name.starts_with("test") && kind.is_code(),
             _ => false,
         };
         let symbol = Symbol {
-            name: Some(name).filter(|name| !name.is_empty() && name.len() <= LONGEST_NAME)?.to_owned(),
+            name: Some(name)
+                .filter(|name| !["", "if", "const", "return", "for"].contains(name) && name.len() <= LONGEST_NAME)?
+                .to_owned(),
             kind: if kind == Kind::Function && !owner.is_empty() { Kind::Method } else { kind },
             line: line_of(node),
             end_line: (node.end_position().row as u32 + u32::from(node.end_position().column > 0)).max(line_of(node)),
@@ -264,15 +313,28 @@ impl<'a> Reader<'a> {
         };
         let typed =
             node.child_by_field_name("type").or_else(shared).or_else(kotlin).map(|typed| self.text(typed)).or(stated);
-        let known = typed
-            .filter(|typed| !["var", "auto"].contains(typed))
-            .map_or_else(|| names::made_by(self.text(value?)), names::type_path);
-        if let Some(known) = known.filter(|_| outer.is_empty() || is_field) {
-            self.types.insert((self.function().filter(|_| !is_field), name.to_owned()), known);
+        let declared = typed.filter(|typed| !["var", "auto"].contains(typed));
+        let known = declared
+            .map_or_else(|| names::made_by(self.text(value?)), |typed| names::type_path(typed).map(Receiver::Value));
+        let is_function = value.is_some_and(|value| FUNCTION_VALUES.contains(&value.kind()));
+        // Where variables are declared with a type, assigning to one does not change it.
+        let keeps_its_type =
+            node.kind() == "assignment_expression" && !is_field && !matches!(self.family, Family::Script | Family::Php);
+        if (outer.is_empty() || is_field) && !is_function && !keeps_its_type && node.kind() != "pair" {
+            let own = written.split(',').next()?.trim_end_matches(|letter| !names::is_letter(letter));
+            self.variables.bind(
+                self.function().filter(|_| !is_field),
+                own.get(own.len().saturating_sub(name.len())..)?,
+                node.end_byte(),
+                known,
+            );
+        }
+        if path == "module.exports" {
+            self.default_export = imports::exported_name(self.text(value?));
         }
 
         // In `a = b = function`, the inner assignment is the one that defines.
-        if value.is_some_and(|value| FUNCTION_VALUES.contains(&value.kind())) {
+        if is_function {
             let own_name = value?.child_by_field_name("name").map(|name| self.text(name));
             let name = if path == "module.exports" { own_name? } else { name };
             let owner = Some(names::last(outer.trim_end_matches(".prototype")))
@@ -379,32 +441,16 @@ impl<'a> Reader<'a> {
         {
             let caller = self.open.last().map(|(symbol, _)| *symbol);
             self.outline.calls.push(Call { name: name.to_owned(), line: line_of(place), caller, receiver });
+            self.variables.calls.push(place.start_byte());
         }
     }
 
-    /// A field may be declared after the method that uses it, so variables get their types last.
     fn finish(mut self) -> Outline {
-        let mut calls = std::mem::take(&mut self.outline.calls);
-        for call in &mut calls {
-            let Receiver::Path(path) = &call.receiver else { continue };
-            let of = |scope: Option<u32>, name: &str| self.types.get(&(scope, name.to_owned()));
-            let local = |name: &str| self.outline.around(call.caller).find_map(|(scope, _)| of(Some(scope), name));
-            let known = match path.split_once('.') {
-                None => local(path).or_else(|| of(None, path)),
-                Some((outer, name))
-                    if ["self", "this"].contains(&outer) || (self.family == Family::Go && local(outer).is_some()) =>
-                {
-                    of(None, name)
-                }
-                Some(_) => None,
-            };
-            match known {
-                Some(known) if known == "Self" => call.receiver = Receiver::Own,
-                Some(known) => call.receiver = Receiver::Value(known.clone()),
-                None => {}
-            }
-        }
-        Outline { calls, ..self.outline }
+        let is_default =
+            |symbol: &&mut Symbol| symbol.parent.is_none() && Some(symbol.name.as_str()) == self.default_export;
+        self.outline.symbols.iter_mut().filter(is_default).for_each(|symbol| symbol.is_default = true);
+        self.variables.apply(self.family, &mut self.outline);
+        self.outline
     }
 }
 
@@ -417,6 +463,10 @@ fn parts(mut callee: Node) -> Option<(Option<Node>, Node)> {
         callee = callee.named_child(0)?;
     }
     let last = callee.named_child_count().checked_sub(1).and_then(|last| callee.named_child(last as _));
+    if matches!(callee.kind(), "index_expression" | "template_method") {
+        return parts(callee.named_child(0)?)
+            .filter(|_| callee.kind() == "template_method" || callee.child_by_field_name("operand").is_some());
+    }
     let is_access =
         ["attribute", "member", "field_e", "selector", "scoped", "qualified", "navigation", "conditional_access"];
     match last {

@@ -40,8 +40,8 @@ pub struct Scanner {
     cache: Option<PathBuf>,
     /// Files whose stamp is not the index's.
     hashes: Hashes,
-    /// With the stamps of the index and the exclude file, which decide what is in it.
-    picture: Option<(Arc<Picture>, [Option<Stamp>; 2])>,
+    /// With the stamps of the index, the exclude file and the config, which decide what is in it.
+    picture: Option<(Arc<Picture>, [Option<Stamp>; 3])>,
     submodules: HashMap<String, Scanner>,
 }
 
@@ -59,6 +59,7 @@ struct Found {
     unread: Vec<Unread>,
     /// Files and directories that are not in the index.
     untracked: Vec<(PathBuf, Metadata)>,
+    other_repositories: Vec<String>,
 }
 
 /// What one pass over the worktree goes by.
@@ -78,7 +79,8 @@ impl Scanner {
 
     pub fn picture(&mut self, freshness: Freshness) -> Result<Arc<Picture>> {
         let repo = self.git.repo()?;
-        let stamps = [repo.index_path(), repo.common_dir().join("info/exclude")].map(|path| Stamp::at(&path));
+        let stamps = [repo.index_path(), repo.common_dir().join("info/exclude"), repo.common_dir().join("config")]
+            .map(|path| Stamp::at(&path));
         let changes = self.watcher.as_ref().map_or(Changes::Unknown, Watcher::changes);
         // Taken, so that a failure below leaves no picture that has missed these changes.
         let last = self.picture.take();
@@ -115,6 +117,7 @@ impl Scanner {
         picture.files = known
             .filter_map(|entry| Some((entry.path(&index).to_str_lossy().into_owned(), recorded(entry)?)))
             .collect();
+        picture.other_repositories.extend(found.other_repositories);
         let earlier = std::mem::take(&mut self.hashes);
         pass.read(found.unread, &earlier, &mut self.hashes, &mut picture)?;
         pass.add_absent(&mut picture)?;
@@ -137,6 +140,13 @@ impl Scanner {
         paths: Vec<PathBuf>,
     ) -> Result<Option<Arc<Picture>>> {
         let root = &self.git.root;
+        // Nothing inside another repository is watched, and a folder may also turn into one.
+        let is_gone = |path: &String| !root.join(path).join(".git").exists();
+        if picture.other_repositories.iter().any(is_gone)
+            || paths.iter().any(|path| path.ends_with(".git") && path.parent() != Some(root))
+        {
+            return Ok(None);
+        }
         let paths = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
         let paths: Vec<_> = paths.filter(|path| !is_skipped(path, true) || !is_skipped(path, false)).collect();
         if paths.is_empty() {
@@ -173,6 +183,7 @@ impl Scanner {
             }
         }
         pass.sort_untracked(&mut found)?;
+        edited.other_repositories.extend(found.other_repositories);
         pass.read(found.unread, &Hashes::new(), &mut self.hashes, edited)?;
         Ok(Some(picture))
     }
@@ -319,6 +330,8 @@ impl Pass<'_> {
                 let is_another_repository = self.root.join(&path).join(".git").exists();
                 if (!ignored || holds_harness) && !is_another_repository {
                     found.untracked.extend(list(self.root, self.watcher, &path)?);
+                } else if !ignored {
+                    found.other_repositories.push(path.to_string_lossy().into_owned());
                 }
             } else if (!ignored || is_harness(&path.to_string_lossy())) && (metadata.is_file() || metadata.is_symlink())
             {
