@@ -9,7 +9,10 @@ use rayon::prelude::*;
 use tantivy::{IndexWriter, Term, indexer::NoMergePolicy};
 
 use crate::{
+    corpus::FileId,
+    document,
     store::{self, failed},
+    trigrams::{GROUP, Group},
     view::{Segment, View},
 };
 
@@ -18,7 +21,7 @@ const FIRST_COMMIT: u64 = 64 << 20;
 const LARGEST_COMMIT: u64 = 128 << 20;
 const MOST_THREADS: usize = 4;
 const MEMORY_A_THREAD: usize = 200 << 20;
-/// Segments with fewer trigrams than this are merged, once there are some. Large ones would cost more than they save.
+/// Segments with fewer words than this are merged, once there are some. Large ones would cost more than they save.
 const SMALL_SEGMENT: u64 = 500_000;
 const MOST_SMALL_SEGMENTS: usize = 6;
 /// Documents of other contents are kept up to a point, since a switch of branch may bring them back.
@@ -50,14 +53,24 @@ pub fn run(folder: &Path, view: &View, pictured: Millis, deadline: Option<Instan
         let sizes = rest.iter().scan(0, |sum, (_, size)| Some(std::mem::replace(sum, *sum + size)));
         let batch;
         (batch, rest) = rest.split_at(sizes.take_while(|before| *before < room).count());
-        let documents =
-            batch.par_iter().filter(|_| !is_over()).filter_map(|(file, _)| view.document(*file, Some(pictured)));
-        let added = pool.install(|| documents.try_for_each(|document| writer.add_document(document).map(drop)));
+        let groups = batch.par_chunks(GROUP).with_max_len(1).filter(|_| !is_over());
+        let added = pool.install(|| groups.try_for_each(|files| add_group(&writer, view, files, pictured)));
         // If adding failed, it is the commit that knows why.
         writer.commit().and(added).map_err(failed)?;
         room = LARGEST_COMMIT;
     }
     writer.wait_merging_threads().map_err(failed)
+}
+
+fn add_group(writer: &IndexWriter, view: &View, files: &[(FileId, u64)], pictured: Millis) -> tantivy::Result<()> {
+    let (mut group, mut members) = (Group::default(), Vec::new());
+    for (file, _) in files {
+        if let Some(document) = view.document(*file, Some(pictured), |text| group.add(members.len(), text)) {
+            writer.add_document(document)?;
+            members.push(view.corpus.files[*file as usize].key);
+        }
+    }
+    writer.add_document(document::of_group(&group, &members)).map(drop)
 }
 
 /// Removes this index, and those that other versions left.
@@ -70,12 +83,16 @@ pub fn discard(folder: &Path) {
 
 fn tidy(writer: &mut IndexWriter, view: &View) -> Result<()> {
     let stale = view.parts.iter().flat_map(|part| {
-        let is_stale = |at: &usize| part.files[*at].is_none() && !part.segment.reader.is_deleted(*at as u32);
+        let is_stale = |at: &usize| {
+            let is_of_use =
+                part.files[*at].is_some() || part.segment.members(*at as u32).any(|key| view.by_key.contains_key(&key));
+            !is_of_use && !part.segment.reader.is_deleted(*at as u32)
+        };
         (0..part.files.len()).filter(is_stale).map(|at| part.segment.documents[at].0)
     });
     let stale: Vec<_> = stale.collect();
     let is_small = |segment: &Segment| {
-        segment.reader.inverted_index(store::TRIGRAMS).is_ok_and(|index| index.total_num_tokens() < SMALL_SEGMENT)
+        segment.reader.inverted_index(store::WORDS).is_ok_and(|index| index.total_num_tokens() < SMALL_SEGMENT)
     };
     let is_hollow = |segment: &Segment| segment.reader.num_docs() < segment.reader.num_deleted_docs();
     let merged = view.stored.segments.iter().filter(|segment| is_small(segment) || is_hollow(segment));

@@ -1,4 +1,4 @@
-//! Turning one file into its document.
+//! Turning files into documents.
 
 use std::{borrow::Cow, fmt::Write, panic::catch_unwind};
 
@@ -12,7 +12,7 @@ use gm_syntax::paths;
 use serde::{Deserialize, Serialize};
 use tantivy::TantivyDocument;
 
-use crate::{corpus, store, trigrams, words};
+use crate::{corpus, store, trigrams::Group, words};
 
 /// Larger files are not indexed at all; `grep` reads them every time.
 pub const LARGEST: u64 = 64 << 20;
@@ -55,6 +55,11 @@ pub struct Measures(pub u64);
 impl Measures {
     const GENERATED: u64 = 1;
     const TOO_LARGE: u64 = 2;
+    const GROUP: u64 = 4;
+
+    pub fn is_group(self) -> bool {
+        self.0 & Self::GROUP != 0
+    }
 
     pub fn is_generated(self) -> bool {
         self.0 & Self::GENERATED != 0
@@ -65,7 +70,7 @@ impl Measures {
     }
 
     pub fn chunks(self) -> usize {
-        (self.0 as u32 >> 2) as usize
+        (self.0 as u32 >> 3) as usize
     }
 
     pub fn lines(self) -> usize {
@@ -112,8 +117,24 @@ pub fn passage(path: &str, text: &str, chunk: &Chunk, id: u64) -> Option<String>
     Some([name, body].into_iter().flat_map(words::identifiers).flat_map(words::parts).collect::<Vec<_>>().join(" "))
 }
 
-/// `bytes` is `None` for a file that could not be read.
-pub fn of(key: u64, path: &str, bytes: Option<&[u8]>, largest_parsed: usize) -> TantivyDocument {
+/// The document that has the trigrams of the files with these keys.
+pub fn of_group(group: &Group, members: &[u64]) -> TantivyDocument {
+    let mut document = TantivyDocument::new();
+    document.add_u64(store::KEY, members.iter().fold(1, |key, member| key.rotate_left(7) ^ member));
+    document.add_u64(store::MEASURES, Measures::GROUP);
+    document.add_text(store::TRIGRAMS, group.prepared());
+    members.iter().for_each(|member| document.add_u64(store::MEMBERS, *member));
+    document
+}
+
+/// `bytes` is `None` for a file that could not be read. `on_text` is given what `grep` would search.
+pub fn of(
+    key: u64,
+    path: &str,
+    bytes: Option<&[u8]>,
+    largest_parsed: usize,
+    on_text: impl FnOnce(&[u8]),
+) -> TantivyDocument {
     let mut document = TantivyDocument::new();
     document.add_u64(store::KEY, key);
     // Git knows a large file by its pointer, whether or not the file itself has been fetched.
@@ -126,7 +147,7 @@ pub fn of(key: u64, path: &str, bytes: Option<&[u8]>, largest_parsed: usize) -> 
     let bytes: Cow<[u8]> = if is_utf16 { disk::lossy(bytes).into_bytes().into() } else { bytes.into() };
     let mut measures = 0;
     if !bytes[..bytes.len().min(BINARY_PROBE)].contains(&0) {
-        document.add_text(store::TRIGRAMS, trigrams::of(&bytes));
+        on_text(&bytes);
         let lines = memchr::memchr_iter(b'\n', &bytes).count() + usize::from(!bytes.ends_with(b"\n"));
         measures = (lines as u64) << 32;
         measures |= match bytes.len() {
@@ -165,7 +186,7 @@ fn analyse(document: &mut TantivyDocument, path: &str, text: &str, is_minified: 
     document.add_text(store::NAMES, names);
     document.add_text(store::TAGS, tags(&outline));
     let measures =
-        (chunks.len() as u64) << 2 | if is_minified || paths::is_generated(text) { Measures::GENERATED } else { 0 };
+        (chunks.len() as u64) << 3 | if is_minified || paths::is_generated(text) { Measures::GENERATED } else { 0 };
     document.add_bytes(store::FACTS, &postcard::to_stdvec(&Facts { outline, chunks }).unwrap_or_default());
     measures
 }

@@ -9,8 +9,10 @@ use tantivy::{
     tokenizer::{Token, TokenStream, Tokenizer, TokenizerManager},
 };
 
+use crate::trigrams;
+
 /// An index is read only by the version that wrote it, and is built again by any other.
-pub const FOLDER: &str = concat!("search-", env!("CARGO_PKG_VERSION"), "-1");
+pub const FOLDER: &str = concat!("search-", env!("CARGO_PKG_VERSION"), "-2");
 
 pub const KEY: Field = Field::from_field_id(0);
 pub const MEASURES: Field = Field::from_field_id(1);
@@ -21,6 +23,9 @@ pub const TAGS: Field = Field::from_field_id(4);
 pub const WORDS: Field = Field::from_field_id(5);
 pub const NAMES: Field = Field::from_field_id(6);
 
+/// A group's document has only trigrams, and here the keys of its files.
+pub const MEMBERS: Field = Field::from_field_id(7);
+
 /// In prepared text, this and a number set the position of the terms that follow.
 pub const AT: char = '\t';
 
@@ -30,13 +35,14 @@ pub fn builder() -> IndexBuilder {
     schema.add_u64_field("measures", FAST);
     schema.add_bytes_field("facts", STORED);
     for (name, tokenizer, has_positions) in
-        [("trigrams", "threes", false), ("tags", "terms", false), ("words", "terms", true), ("names", "terms", true)]
+        [("trigrams", "trigrams", true), ("tags", "terms", false), ("words", "terms", true), ("names", "terms", true)]
     {
         let kept = if has_positions { IndexRecordOption::WithFreqsAndPositions } else { IndexRecordOption::Basic };
         let indexing =
             TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(kept).set_fieldnorms(has_positions);
         schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing));
     }
+    schema.add_u64_field("members", FAST);
     // Small blocks, since files are read one here and one there.
     let settings =
         IndexSettings { docstore_blocksize: 4096, docstore_compress_dedicated_thread: false, ..Default::default() };
@@ -45,8 +51,8 @@ pub fn builder() -> IndexBuilder {
 
 fn tokenizers() -> TokenizerManager {
     let tokenizers = TokenizerManager::default();
-    tokenizers.register("threes", Prepared { in_threes: true });
-    tokenizers.register("terms", Prepared { in_threes: false });
+    tokenizers.register("trigrams", Prepared { has_trigrams: true });
+    tokenizers.register("terms", Prepared { has_trigrams: false });
     tokenizers
 }
 
@@ -64,12 +70,12 @@ pub fn failed(cause: impl std::fmt::Display) -> Error {
 /// Files are analysed on rayon's threads, so all that is left for the index's own is to cut the result up.
 #[derive(Clone)]
 struct Prepared {
-    in_threes: bool,
+    has_trigrams: bool,
 }
 
 struct Pieces<'a> {
     rest: &'a str,
-    in_threes: bool,
+    has_trigrams: bool,
     token: Token,
 }
 
@@ -77,17 +83,22 @@ impl Tokenizer for Prepared {
     type TokenStream<'a> = Pieces<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Pieces<'a> {
-        Pieces { rest: text, in_threes: self.in_threes, token: Token { position: 0, ..Token::default() } }
+        Pieces { rest: text, has_trigrams: self.has_trigrams, token: Token { position: 0, ..Token::default() } }
     }
 }
 
 impl TokenStream for Pieces<'_> {
     fn advance(&mut self) -> bool {
-        loop {
-            let end = if self.in_threes { Some(3) } else { self.rest.bytes().position(|byte| byte == b' ') };
-            let Some((piece, rest)) = end.and_then(|end| self.rest.split_at_checked(end)) else { return false };
-            self.rest = &rest[usize::from(!self.in_threes)..];
-            match piece.strip_prefix(AT).filter(|_| !self.in_threes) {
+        if self.has_trigrams {
+            let Some((trigram, members)) = trigrams::take(&mut self.rest) else { return false };
+            self.token.position = members;
+            trigram.clone_into(&mut self.token.text);
+            return true;
+        }
+        while let Some(end) = self.rest.bytes().position(|byte| byte == b' ') {
+            let piece;
+            (piece, self.rest) = (&self.rest[..end], &self.rest[end + 1..]);
+            match piece.strip_prefix(AT) {
                 Some(position) => self.token.position = position.parse().unwrap_or_default(),
                 None => {
                     piece.clone_into(&mut self.token.text);
@@ -95,6 +106,7 @@ impl TokenStream for Pieces<'_> {
                 }
             }
         }
+        false
     }
 
     fn token(&self) -> &Token {

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 
+use foldhash::HashMap;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 /// The two letters outside ASCII that match an ASCII letter when case is ignored.
@@ -14,32 +15,62 @@ fn fold(byte: u8) -> u8 {
     byte.to_ascii_lowercase() & 0x7f
 }
 
-/// The distinct trigrams of `bytes`, one after another.
-pub fn of(bytes: &[u8]) -> String {
-    thread_local! {
-        static SEEN: RefCell<Vec<u64>> = RefCell::new(vec![0; 1 << 15]);
-    }
-    let has = |(letter, _): &(char, &str)| memchr::memmem::find(bytes, letter.to_string().as_bytes()).is_some();
-    let respell = || {
-        LOOKALIKES.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, (from, to)| text.replace(*from, to))
-    };
-    let respelled = (!bytes.is_ascii() && LOOKALIKES.iter().any(has)).then(respell).unwrap_or_default();
-    SEEN.with_borrow_mut(|seen| {
-        let (mut found, mut window) = (Vec::new(), 0_u32);
-        for text in [bytes, respelled.as_bytes()] {
-            for byte in text {
-                window = (window << 7 | u32::from(fold(*byte))) & 0x1f_ffff;
-                let (word, bit) = (&mut seen[window as usize >> 6], 1 << (window & 63));
-                if *word & bit == 0 {
-                    *word |= bit;
-                    found.push(window);
+/// Files are indexed in groups, with one bit each in a position. Neighbours share most trigrams, so this makes a
+/// fifth of the postings, and those are most of the cost of a build.
+pub const GROUP: usize = 30;
+
+/// For each trigram, the files of a group that have it.
+#[derive(Default)]
+pub struct Group {
+    members: HashMap<u32, u32>,
+}
+
+impl Group {
+    pub fn add(&mut self, member: usize, bytes: &[u8]) {
+        thread_local! {
+            static SEEN: RefCell<Vec<u64>> = RefCell::new(vec![0; 1 << 15]);
+        }
+        let has = |(letter, _): &(char, &str)| memchr::memmem::find(bytes, letter.to_string().as_bytes()).is_some();
+        let respell = || {
+            LOOKALIKES
+                .iter()
+                .fold(String::from_utf8_lossy(bytes).into_owned(), |text, (from, to)| text.replace(*from, to))
+        };
+        let respelled = (!bytes.is_ascii() && LOOKALIKES.iter().any(has)).then(respell).unwrap_or_default();
+        SEEN.with_borrow_mut(|seen| {
+            let (mut found, mut window) = (Vec::new(), 0_u32);
+            for text in [bytes, respelled.as_bytes()] {
+                for byte in text {
+                    window = (window << 7 | u32::from(fold(*byte))) & 0x1f_ffff;
+                    let (word, bit) = (&mut seen[window as usize >> 6], 1 << (window & 63));
+                    if *word & bit == 0 {
+                        *word |= bit;
+                        found.push(window);
+                    }
                 }
             }
-        }
-        found.iter().for_each(|window| seen[*window as usize >> 6] = 0);
-        let trigrams = found.iter().map(|window| [14, 7, 0].map(|shift| (window >> shift) as u8 & 0x7f));
-        trigrams.filter(|trigram| !trigram.contains(&b'\n')).flatten().map(char::from).collect()
-    })
+            for window in found {
+                seen[window as usize >> 6] = 0;
+                *self.members.entry(window).or_default() |= 1 << member;
+            }
+        });
+    }
+
+    /// Each trigram as three letters, and then its members as five of seven bits.
+    pub fn prepared(&self) -> String {
+        let letters = |(window, members): (&u32, &u32)| {
+            let both = u64::from(*window) << 35 | u64::from(*members);
+            [49, 42, 35, 28, 21, 14, 7, 0].map(|shift| char::from((both >> shift) as u8 & 0x7f))
+        };
+        self.members.iter().map(letters).filter(|letters| !letters[..3].contains(&'\n')).flatten().collect()
+    }
+}
+
+/// Takes the first trigram and its members off prepared text.
+pub fn take<'a>(prepared: &mut &'a str) -> Option<(&'a str, usize)> {
+    let piece;
+    (piece, *prepared) = prepared.split_at_checked(8)?;
+    Some((&piece[..3], piece[3..].bytes().fold(0, |members, bits| members << 7 | usize::from(bits))))
 }
 
 /// What a file must have for a pattern to match in it. `All` of nothing lets every file through.
@@ -138,7 +169,13 @@ mod tests {
                 let regex = regex::RegexBuilder::new(&pattern).case_insensitive(ignores_case).build().unwrap();
                 let need = Need::of(&pattern, ignores_case);
                 for text in (0..20).map(|_| some(&of_text, 12)) {
-                    let is_let_through = is_met(&need, &of(text.as_bytes()).as_bytes().chunks(3).collect::<Vec<_>>());
+                    let mut group = Group::default();
+                    group.add(0, b"abk sab");
+                    group.add(GROUP - 1, text.as_bytes());
+                    let prepared = group.prepared();
+                    let mut rest = prepared.as_str();
+                    let had = std::iter::from_fn(|| take(&mut rest)).filter(|(_, members)| members >> (GROUP - 1) == 1);
+                    let is_let_through = is_met(&need, &had.map(|(trigram, _)| trigram.as_bytes()).collect::<Vec<_>>());
                     assert!(is_let_through || !regex.is_match(&text), "{pattern} in {text}");
                     (matched, ruled_out) =
                         (matched + usize::from(regex.is_match(&text)), ruled_out + usize::from(!is_let_through));

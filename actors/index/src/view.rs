@@ -33,6 +33,7 @@ const FACTS_KEPT: usize = 3000;
 pub struct Segment {
     pub reader: SegmentReader,
     store: StoreReader,
+    members: Option<tantivy::fastfield::Column<u64>>,
     /// For each document, its key and measures.
     pub documents: Vec<(u64, Measures)>,
 }
@@ -56,6 +57,7 @@ pub struct View {
     pub picture: Weak<Picture>,
     pub largest_parsed: usize,
     pub corpus: Corpus,
+    pub by_key: HashMap<u64, FileId>,
     pub stored: Arc<Stored>,
     pub parts: Vec<Part>,
     /// For each file, its part and document.
@@ -71,6 +73,14 @@ pub struct View {
 }
 
 impl Segment {
+    pub fn groups(&self) -> impl Iterator<Item = DocId> {
+        (0..).zip(&self.documents).filter(|(_, (_, measures))| measures.is_group()).map(|(group, _)| group)
+    }
+
+    /// The keys of a group's files; none for a file's own document.
+    pub fn members(&self, group: DocId) -> impl Iterator<Item = u64> {
+        self.members.iter().flat_map(move |members| members.values_for_doc(group))
+    }
     fn all_of(index: &Index, known: &[Arc<Self>]) -> tantivy::Result<Vec<Arc<Self>>> {
         let open = |segment: &tantivy::Segment| {
             let is_same = |known: &&Arc<Self>| {
@@ -85,7 +95,12 @@ impl Segment {
             let documents = (0..reader.max_doc())
                 .map(|at| (keys.first(at).unwrap_or(0), Measures(measures.first(at).unwrap_or(0))))
                 .collect();
-            Ok(Arc::new(Self { store: reader.get_store_reader(1)?, reader, documents }))
+            Ok(Arc::new(Self {
+                members: reader.fast_fields().column_opt("members")?,
+                store: reader.get_store_reader(1)?,
+                reader,
+                documents,
+            }))
         };
         index.searchable_segments()?.iter().map(open).collect()
     }
@@ -157,6 +172,7 @@ impl View {
             root,
             largest_parsed,
             corpus,
+            by_key,
             stored,
             parts,
             homes,
@@ -182,7 +198,12 @@ impl View {
     }
 
     /// `None` if the file has changed since `pictured`, so that its document would belie its key.
-    pub fn document(&self, file: FileId, pictured: Option<Millis>) -> Option<TantivyDocument> {
+    pub fn document(
+        &self,
+        file: FileId,
+        pictured: Option<Millis>,
+        on_text: impl FnOnce(&[u8]),
+    ) -> Option<TantivyDocument> {
         let (bytes, path, known) = (self.bytes(file), self.path(file), &self.corpus.files[file as usize]);
         let is_as_pictured = |pictured| {
             let is_settled = Stamp::at(&on_disk(&self.root, path)).is_some_and(|stamp| stamp.settled_by(pictured));
@@ -190,7 +211,7 @@ impl View {
         };
         pictured
             .is_none_or(is_as_pictured)
-            .then(|| document::of(known.key, path, bytes.as_deref(), self.largest_parsed))
+            .then(|| document::of(known.key, path, bytes.as_deref(), self.largest_parsed, on_text))
     }
 
     /// Whether ranked search and the call graph see every file.
@@ -215,7 +236,7 @@ impl View {
     fn overlay(&self) -> Option<&Part> {
         let build = || {
             let documents: Vec<_> =
-                self.missing.par_iter().filter_map(|(file, _)| self.document(*file, None)).collect();
+                self.missing.par_iter().filter_map(|(file, _)| self.document(*file, None, |_| {})).collect();
             let mut writer =
                 store::builder().single_segment_index_writer(tantivy::directory::RamDirectory::create(), 1 << 20)?;
             documents.into_iter().try_for_each(|document| writer.add_document(document))?;

@@ -1,9 +1,13 @@
 //! The files that could hold a match.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use gm_messages::Result;
-use tantivy::{DocId, DocSet, TERMINATED, schema::IndexRecordOption::Basic};
+use tantivy::{
+    DocId, DocSet,
+    postings::Postings,
+    schema::IndexRecordOption::{Basic, WithFreqsAndPositions},
+};
 
 use crate::{
     document::Tag,
@@ -18,7 +22,12 @@ pub fn of(view: &View, need: &Need, scope: &Scope) -> Result<Vec<String>> {
     let mut files: Vec<_> = view.missing.iter().map(|(file, _)| *file).collect();
     for part in &view.parts {
         match meeting(part, need, None)? {
-            Some(documents) => files.extend(documents.into_iter().filter_map(|document| part.files[document as usize])),
+            Some(groups) => {
+                for (group, members) in groups {
+                    let keys = part.segment.members(group).enumerate().filter(|(member, _)| members >> member & 1 == 1);
+                    files.extend(keys.filter_map(|(_, key)| view.by_key.get(&key)));
+                }
+            }
             None => files.extend(part.files.iter().flatten()),
         }
         part.each(store::TAGS, &Tag::Unread.term(""), Basic, |file, _| files.push(file))?;
@@ -38,27 +47,42 @@ pub fn of(view: &View, need: &Need, scope: &Scope) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// The documents of `among` that meet a need; `None` stands for all.
-fn meeting(part: &Part, need: &Need, mut among: Option<Vec<DocId>>) -> Result<Option<Vec<DocId>>> {
+/// Groups, each with the bits of those of its files that are still in question.
+type Members = Vec<(DocId, u32)>;
+
+/// Those of `among` that meet a need; `None` stands for all.
+fn meeting(part: &Part, need: &Need, mut among: Option<Members>) -> Result<Option<Members>> {
     match need {
         _ if among.as_ref().is_some_and(Vec::is_empty) => {}
-        Need::Trigram(trigram) => match (part.postings(store::TRIGRAMS, trigram, Basic)?, &mut among) {
-            (None, _) => among = Some(Vec::new()),
-            (Some(mut postings), Some(among)) => among.retain(|it| postings.doc() <= *it && postings.seek(*it) == *it),
-            (Some(mut postings), None) => {
-                let documents = std::iter::successors(Some(postings.doc()), |_| Some(postings.advance()));
-                among = Some(documents.take_while(|document| *document != TERMINATED).collect());
-            }
-        },
+        Need::Trigram(trigram) => {
+            let Some(mut postings) = part.postings(store::TRIGRAMS, trigram, WithFreqsAndPositions)? else {
+                return Ok(Some(Vec::new()));
+            };
+            let (mut groups, mut having) =
+                (among.unwrap_or_else(|| part.segment.groups().map(|group| (group, u32::MAX)).collect()), Vec::new());
+            groups.retain_mut(|(group, members)| {
+                postings.doc() <= *group && postings.seek(*group) == *group && {
+                    postings.positions(&mut having);
+                    *members &= having[0];
+                    *members != 0
+                }
+            });
+            among = Some(groups);
+        }
         Need::All(needs) => {
             for need in needs {
                 among = meeting(part, need, among)?;
             }
         }
         Need::Any(needs) => {
-            let each =
-                needs.iter().map(|need| meeting(part, need, among.clone())).collect::<Result<Option<Vec<_>>>>()?;
-            among = each.map(|each| std::collections::BTreeSet::from_iter(each.concat()).into_iter().collect());
+            let Some(each) =
+                needs.iter().map(|need| meeting(part, need, among.clone())).collect::<Result<Option<Vec<_>>>>()?
+            else {
+                return Ok(None);
+            };
+            let mut together = BTreeMap::new();
+            each.into_iter().flatten().for_each(|(group, members)| *together.entry(group).or_default() |= members);
+            among = Some(together.into_iter().collect());
         }
     }
     Ok(among)
