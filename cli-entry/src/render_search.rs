@@ -34,6 +34,9 @@ pub fn grepped(reply: Grepped) -> String {
 
 pub fn found(reply: Found) -> String {
     let hits = reply.hits.iter().map(|hit| {
+        if hit.snippet.is_empty() {
+            return format!("{}\n", hit.path);
+        }
         format!(
             "{}:{} {}\n{}",
             hit.path,
@@ -75,10 +78,10 @@ pub fn reach(reply: Reach) -> String {
 }
 
 pub fn status(it: IndexStatus) -> String {
+    let lacking = if it.complete { String::new() } else { format!(", {} of them not indexed yet", it.files_missing) };
     format!(
-        "{} of {} files indexed; {} chunks, {} vectors\n{}",
-        it.files - it.files_missing,
-        it.files,
+        "{}{lacking}; {} chunks, {} vectors\n{}",
+        text::count(it.files, "file"),
         it.chunks,
         it.vectors,
         notes(&it.notices)
@@ -113,13 +116,17 @@ pub fn insight(reply: Insight) -> String {
             .flatten()
             .map(|shares| shares.iter().map(share).collect::<String>() + "\n"),
     );
-    items.extend(reply.entry_points.map(|paths| format!("start at: {}\n", paths.join(", "))));
+    items.extend(
+        reply.entry_points.filter(|paths| !paths.is_empty()).map(|paths| format!("start at: {}\n", paths.join(", "))),
+    );
     items.extend(reply.index.map(status));
     or_none(items.concat()) + &notes(&Vec::from_iter(more)) + &notes(&reply.notices)
 }
 
 pub fn rarities(reply: Rarities) -> String {
-    let lines = reply.lines.iter().map(|it| format!("{:>4}x {}:{}: {}\n", it.count, it.path, it.line, it.text));
+    let lines = reply.lines.iter().map(|it| {
+        format!("{:>4}x {}: {}\n", it.count, format!("{}:{}", it.path, it.line).trim_start_matches(':'), it.text)
+    });
     format!(
         "{}{} in {}\n{}",
         lines.collect::<String>(),

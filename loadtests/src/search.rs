@@ -106,7 +106,10 @@ fn started(command: &mut Command) -> Mcp {
 fn after_an_edit(repo: &Repo, rounds: usize, mut search: impl FnMut(&str) -> String) -> f64 {
     let round = |round: usize| {
         let name = format!("zebra_quagga_{}", ["okapi", "tapir", "gerenuk", "dikdik"][round % 4].repeat(1 + round / 4));
-        let is_found = |reply: String| reply.contains(EDITED) && reply.contains(&format!("{name}("));
+        let is_found = |reply: String| {
+            reply.contains(EDITED)
+                && [format!("def {name}("), format!("**{name}**")].iter().any(|it| reply.contains(it))
+        };
         // semble checks nothing for a while after each build, which is not what is measured here.
         std::thread::sleep(Duration::from_secs(if rounds > 3 { 2 } else { 10 }));
         repo.append(EDITED, &format!("\n\ndef {name}(herd):\n    return herd\n"));

@@ -103,7 +103,13 @@ pub fn ensure(cancel: &Cancel, progress: &dyn Fn(&str)) -> Result<Files> {
         (places()?, std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned()));
     let host =
         reqwest::Url::parse(&endpoint).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
-    let offline = || Err(unavailable("GM_OFFLINE keeps gm from fetching the embedding model"));
+    let offline = || {
+        Err(Error::new(
+            Code::ModelUnavailable,
+            "GM_OFFLINE keeps gm from fetching the embedding model",
+            "Unset it, and run `gm models fetch`.",
+        ))
+    };
     if project::is_offline_for(&host) {
         return offline();
     }

@@ -199,7 +199,9 @@ impl Handle<BuildIndex> for IndexActor {
         }
         settings.index.enabled.then(|| keeper.build(&settings, None, call)).transpose()?;
         let (view, mut notices) = (keeper.ready(&settings, call)?, Vec::new());
-        if request.embeddings {
+        if request.embeddings && !settings.embed.enabled {
+            notices.push("Search is lexical only: `embed.enabled` is false.".to_owned());
+        } else if request.embeddings {
             let passages = passages::by_use(view.clone(), view.corpus.ids().collect(), &settings);
             match call.ask(Embed { passages, are_all: true, cpu_budget: settings.embed.cpu_budget_ms, is_urgent: true })
             {
