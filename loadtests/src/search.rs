@@ -66,8 +66,8 @@ pub fn run(bench: &mut Bench) {
         command.args(arguments).env("CODEGRAPH_MCP_TOOLS", "search");
         command
     };
-    let (mut index, mut serve) = (codegraph(&["init", "--yes"]), codegraph(&["serve", "--mcp"]));
-    bench.faster("Cold index of Django, CPU", ours, "codegraph", cpu_time(&mut index).0, 6.0);
+    let (index, mut serve) = (codegraph(&["init", "--yes"]), codegraph(&["serve", "--mcp"]));
+    bench.faster("Cold index of Django, CPU", ours, "codegraph", cpu_time(&index).0, 6.0);
 
     let mut server = django.mcp();
     let ours = after_an_edit(&django, 9, |name| server.gm("codesearch", json!({ "query": name })).to_string());

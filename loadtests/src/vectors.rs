@@ -28,7 +28,7 @@ pub fn run() {
     println!(
         "| Vectors | Exact scan | instant-distance | Its build | Queries to repay one build |\n|---|---|---|---|---|"
     );
-    for size in [10_000, 50_000, 250_000] {
+    for size in [10_000, 50_000] {
         let (points, queries): (Vec<_>, Vec<_>) =
             ((0..size).map(|_| vector()).collect(), (0..31).map(|_| vector()).collect());
         let exact = median(

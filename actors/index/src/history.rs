@@ -15,9 +15,11 @@ pub const COUNTED: usize = 1000;
 /// Each commit with the terms of its message.
 type Messages = Vec<(CommitHit, String)>;
 
-/// The messages as of one HEAD and some paths.
+type HeadAndPaths = (Oid, Vec<String>);
+
+/// The messages that were last asked for.
 #[derive(Default)]
-pub struct History(Option<((Oid, Vec<String>), Arc<Messages>)>);
+pub struct History(Option<(HeadAndPaths, Arc<Messages>)>);
 
 impl IndexActor {
     /// Empty before the first commit.

@@ -12,7 +12,7 @@ use tantivy::{
 use crate::trigrams;
 
 /// An index is read only by the version that wrote it, and is built again by any other.
-pub const FOLDER: &str = concat!("search-", env!("CARGO_PKG_VERSION"), "-2");
+pub const FOLDER: &str = concat!("search-", env!("CARGO_PKG_VERSION"), "-3");
 
 pub const KEY: Field = Field::from_field_id(0);
 pub const MEASURES: Field = Field::from_field_id(1);

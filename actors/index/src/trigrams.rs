@@ -1,19 +1,14 @@
 //! Which runs of three bytes a file has, and which a match of a pattern must have.
 //!
-//! Both sides fold letter case and drop each byte's top bit. That can only let more files through, and the real
-//! matcher then decides.
+//! Both sides drop each byte's top bit. That can only let more files through, and the real matcher then decides.
 
 use std::cell::RefCell;
 
 use foldhash::HashMap;
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Hir, HirKind, literal::Extractor};
 
-/// The two letters outside ASCII that match an ASCII letter when case is ignored.
-const LOOKALIKES: [(char, &str); 2] = [('\u{212a}', "k"), ('\u{17f}', "s")];
-
-fn fold(byte: u8) -> u8 {
-    byte.to_ascii_lowercase() & 0x7f
-}
+/// Past this many spellings of one stretch, looking them up costs more than it saves.
+const MOST_SPELLINGS: usize = 64;
 
 /// Files are indexed in groups, with one bit each in a position. Neighbours share most trigrams, so this makes a
 /// fifth of the postings, and those are most of the cost of a build.
@@ -30,23 +25,14 @@ impl Group {
         thread_local! {
             static SEEN: RefCell<Vec<u64>> = RefCell::new(vec![0; 1 << 15]);
         }
-        let has = |(letter, _): &(char, &str)| memchr::memmem::find(bytes, letter.to_string().as_bytes()).is_some();
-        let respell = || {
-            LOOKALIKES
-                .iter()
-                .fold(String::from_utf8_lossy(bytes).into_owned(), |text, (from, to)| text.replace(*from, to))
-        };
-        let respelled = (!bytes.is_ascii() && LOOKALIKES.iter().any(has)).then(respell).unwrap_or_default();
         SEEN.with_borrow_mut(|seen| {
             let (mut found, mut window) = (Vec::new(), 0_u32);
-            for text in [bytes, respelled.as_bytes()] {
-                for byte in text {
-                    window = (window << 7 | u32::from(fold(*byte))) & 0x1f_ffff;
-                    let (word, bit) = (&mut seen[window as usize >> 6], 1 << (window & 63));
-                    if *word & bit == 0 {
-                        *word |= bit;
-                        found.push(window);
-                    }
+            for byte in bytes {
+                window = (window << 7 | u32::from(byte & 0x7f)) & 0x1f_ffff;
+                let (word, bit) = (&mut seen[window as usize >> 6], 1 << (window & 63));
+                if *word & bit == 0 {
+                    *word |= bit;
+                    found.push(window);
                 }
             }
             for window in found {
@@ -89,55 +75,55 @@ impl Need {
     }
 
     fn of_part(hir: &Hir) -> Self {
-        let (mut needs, mut run) = (Vec::new(), Vec::new());
-        gather(hir, &mut run, &mut needs);
-        end_run(&mut run, &mut needs);
+        let mut needs = Vec::new();
+        gather(hir, &mut vec![Vec::new()], &mut needs);
+        // Single trigrams first, so that the choices are tried on few files.
+        needs.sort_by_key(|need| matches!(need, Self::Any(_)));
         Self::All(needs)
     }
+
+    fn of_text(text: &[u8]) -> Self {
+        let trigrams = text.windows(3).map(|trigram| trigram.iter().map(|byte| char::from(byte & 0x7f)).collect());
+        Self::All(trigrams.filter(|trigram: &String| !trigram.contains('\n')).map(Self::Trigram).collect())
+    }
 }
 
-fn end_run(run: &mut Vec<u8>, needs: &mut Vec<Need>) {
-    let trigrams = run.windows(3).filter(|trigram| !trigram.contains(&b'\n'));
-    needs.extend(trigrams.map(|trigram| Need::Trigram(trigram.iter().copied().map(char::from).collect())));
-    run.clear();
-}
-
-/// `run` is the bytes that are known to come just before `hir`.
-fn gather(hir: &Hir, run: &mut Vec<u8>, needs: &mut Vec<Need>) {
+/// `tails` is every way in which the text just before `hir` can end, as far as that is known.
+fn gather(hir: &Hir, tails: &mut Vec<Vec<u8>>, needs: &mut Vec<Need>) {
     match hir.kind() {
-        HirKind::Empty | HirKind::Look(_) => {}
-        // Text with a lookalike is indexed as it is and respelled, and a run must not mix the two.
-        HirKind::Literal(literal)
-            if String::from_utf8_lossy(&literal.0).contains(LOOKALIKES.map(|(letter, _)| letter)) =>
-        {
-            end_run(run, needs)
+        HirKind::Literal(literal) => {
+            let (head, rest) = literal.0.split_at(literal.0.len().min(2));
+            [head, rest].into_iter().filter(|it| !it.is_empty()).for_each(|text| extend(&[text], tails, needs));
         }
-        HirKind::Literal(literal) => run.extend(literal.0.iter().copied().map(fold)),
-        HirKind::Capture(capture) => gather(&capture.sub, run, needs),
-        HirKind::Concat(parts) => parts.iter().for_each(|part| gather(part, run, needs)),
-        HirKind::Class(class) => match one_letter(class) {
-            Some(letter) => run.push(letter),
-            _ => end_run(run, needs),
-        },
-        HirKind::Repetition(repetition) => {
-            end_run(run, needs);
-            needs.extend((repetition.min > 0).then(|| Need::of_part(&repetition.sub)));
-        }
-        HirKind::Alternation(choices) => {
-            end_run(run, needs);
-            needs.push(Need::Any(choices.iter().map(Need::of_part).collect()));
+        HirKind::Capture(capture) => gather(&capture.sub, tails, needs),
+        HirKind::Concat(parts) => parts.iter().for_each(|part| gather(part, tails, needs)),
+        kind => {
+            let spellings = Extractor::new().limit_total(MOST_SPELLINGS).extract(hir);
+            if let Some(spellings) = spellings.literals().filter(|_| spellings.is_exact()) {
+                return extend(&spellings.iter().map(|it| it.as_bytes()).collect::<Vec<_>>(), tails, needs);
+            }
+            *tails = vec![Vec::new()];
+            match kind {
+                HirKind::Repetition(repetition) if repetition.min > 0 => needs.push(Need::of_part(&repetition.sub)),
+                HirKind::Alternation(choices) => needs.push(Need::Any(choices.iter().map(Need::of_part).collect())),
+                _ => {}
+            }
         }
     }
 }
 
-/// The letter that a class such as `[Kk]` stands for.
-fn one_letter(class: &Class) -> Option<u8> {
-    let Class::Unicode(class) = class else { return None };
-    let mut letters = class.iter().flat_map(|range| range.start()..=range.end());
-    let first = letters.next().filter(char::is_ascii)?.to_ascii_lowercase();
-    let is_same =
-        |letter: char| letter.to_ascii_lowercase() == first || LOOKALIKES.contains(&(letter, &*first.to_string()));
-    letters.all(is_same).then_some(first as u8)
+fn extend(spellings: &[&[u8]], tails: &mut Vec<Vec<u8>>, needs: &mut Vec<Need>) {
+    if tails.len() * spellings.len() > MOST_SPELLINGS {
+        *tails = vec![Vec::new()];
+    }
+    let texts: Vec<_> = tails.iter().flat_map(|tail| spellings.iter().map(move |it| [tail, *it].concat())).collect();
+    needs.push(match &texts[..] {
+        [only] => Need::of_text(only),
+        _ => Need::Any(texts.iter().map(|text| Need::of_text(text)).collect()),
+    });
+    *tails = texts.iter().map(|text| text[text.len().saturating_sub(2)..].to_vec()).collect();
+    tails.sort();
+    tails.dedup();
 }
 
 #[cfg(test)]
@@ -156,8 +142,25 @@ mod tests {
     fn no_text_that_matches_is_ruled_out_and_others_are() {
         let of_text = ["ab", "k", "K", "s", "\u{212a}", "\u{17f}", "é", "É", " ", "abk"];
         let of_pattern = [
-            "ab", "abk", "k", "S", "\u{212a}", "é", "[ks]", "[Kk]", "(ab|sab)", "(abk)+", "(abs)?", "b*", r"\b", ".",
+            "ab",
+            "abk",
+            "k",
+            "S",
+            "\u{212a}",
+            "é",
+            "[ks]",
+            "[Kk]",
+            "(ab|sab)",
+            "(abk)+",
+            "(abs)?",
+            "b*",
+            r"\b",
+            ".",
             "|",
+            "(a|ab)",
+            "(ab){1,2}",
+            "(k|b+)",
+            "[a-s]",
         ];
         let (mut random, mut matched, mut ruled_out) = (fastrand::Rng::with_seed(3), 0, 0);
         for _ in 0..300 {

@@ -7,9 +7,12 @@ use foldhash::HashMap;
 const LONGEST_IDENTIFIER: usize = 80;
 const REMEMBERED: usize = 150_000;
 
+/// An identifier's prepared terms, and how many there are.
+type Terms = (Box<str>, u8);
+
 thread_local! {
     /// Code repeats its identifiers, and stemming costs far more than a look-up.
-    static KNOWN: RefCell<HashMap<Box<str>, (Box<str>, u8)>> = RefCell::default();
+    static KNOWN: RefCell<HashMap<Box<str>, Terms>> = RefCell::default();
 }
 
 /// Scripts that put no spaces between words, where each letter has to stand for one.

@@ -78,7 +78,7 @@ fn meeting(part: &Part, need: &Need, mut among: Option<Members>) -> Result<Optio
             let Some(each) =
                 needs.iter().map(|need| meeting(part, need, among.clone())).collect::<Result<Option<Vec<_>>>>()?
             else {
-                return Ok(None);
+                return Ok(among);
             };
             let mut together = BTreeMap::new();
             each.into_iter().flatten().for_each(|(group, members)| *together.entry(group).or_default() |= members);

@@ -126,7 +126,7 @@ impl IndexActor {
             (batch, rest) = rest.split_at(rest.len().min(size));
             let room = most + 1 - found;
             let search = |path: &String| finder.search(&self.project.root, path, room);
-            let outcomes: Vec<_> = batch.par_iter().with_min_len(4).map(search).collect();
+            let outcomes: Vec<_> = batch.par_iter().map(search).collect();
             for (path, outcome) in batch.iter().zip(outcomes) {
                 match (outcome, request.output_mode.unwrap_or_default()) {
                     (Err(cause), _) => unreadable.push(format!("{path} ({})", cause.kind())),

@@ -227,7 +227,8 @@ impl<'a> Ranker<'a> {
                 .map(|((_, cosine), share)| cosine * share)
                 .sum()
         };
-        let lists: [(f32, &dyn Fn(&Candidate) -> f32); 4] = [
+        type Score<'a> = &'a dyn Fn(&Candidate) -> f32;
+        let lists: [(f32, Score); 4] = [
             (1.0, &top_chunks),
             (WHOLE_FILE, &|it| it.whole),
             (ALL_NAMES, &|it| it.names),

@@ -166,7 +166,9 @@ pub(crate) fn by_call(reader: &mut Reader, node: Node, name: &str) -> Option<()>
     match (reader.family, name) {
         (Family::Script, "require" | "import") => {
             let is_bound = reader.outline.imports.last().is_some_and(|last| last.line == line_of(node));
-            (!is_bound).then(|| quoted(text)).flatten().map(|module| add(reader, node, module, None, ""));
+            if let Some(module) = quoted(text).filter(|_| !is_bound) {
+                add(reader, node, module, None, "");
+            }
         }
         (Family::Ruby, "require" | "autoload") => add(reader, node, quoted(text)?, None, EVERYTHING),
         (Family::Ruby, "require_relative") => add(reader, node, &format!("./{}", quoted(text)?), None, EVERYTHING),
