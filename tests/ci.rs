@@ -220,3 +220,17 @@ fn gitlab() {
     repo.completes();
     assert!(forge.requests()[0].contains(&format!("private-token: {TOKEN}")));
 }
+
+#[test]
+fn a_server_does_not_hold_a_dry_run_for_a_forge_that_hangs() {
+    let (release, gate) = std::sync::mpsc::channel::<()>();
+    let forge = github(move |sha, _| {
+        gate.recv().ok();
+        listed(vec![run(1, sha, "success")])
+    });
+    let repo = pushed(&forge, "github", &["push"]);
+    let mut server = repo.mcp();
+    server.gm("gates", json!({})).ok().says("the forge is slow to answer");
+    drop(release);
+    eventually("the answer", || server.gm("gates", json!({})).gate("ci-validated-fresh")["status"] == "pass");
+}

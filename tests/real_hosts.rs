@@ -158,6 +158,8 @@ fn codex() {
             model.url
         );
         let repo = registered("codex", &config);
+        let doctor = || host(&repo, &repo.binary.to_string_lossy()).arg("doctor").output().unwrap();
+        assert!(format!("{:?}", doctor()).contains("Codex has not trusted gm's hooks"));
         // What a user does in /hooks.
         let mut app = Mcp::spawn(host(&repo, ".bin/codex").arg("app-server"));
         app.request("initialize", json!({"clientInfo": {"name": "test", "version": "1"}}));
@@ -168,6 +170,7 @@ fn codex() {
             );
         }
         app.child.stdin.take();
+        assert!(doctor().status.success(), "{:?}", doctor());
         assert_sent_back_and_complete(&repo, &model, host(&repo, ".bin/codex").args(["exec", "Fix the discount"]));
     }
 }

@@ -7,7 +7,7 @@ use gm_messages::{Result, config::FollowSources};
 use gm_supervisor::{Caller, Supervisor};
 
 use crate::{
-    demo, hook, hosts, init,
+    demo, doctor, hook, hosts, init,
     output::{Output, Reply},
     person, spool, verify,
 };
@@ -28,6 +28,12 @@ pub enum Command {
     Register(hosts::Register),
     /// Take gm out of the coding agents on this machine
     Unregister(hosts::Target),
+    /// Examine gm's state here, and its entries in the coding agents on this machine
+    Doctor {
+        /// Rebuild what is derived, restore what has a copy, and move damaged files aside
+        #[arg(long)]
+        fix: bool,
+    },
     /// Judge everything since a commit, for CI: the checks and the diff gates
     Verify(verify::Options),
     /// For a person at a terminal: accept the findings that need one
@@ -91,6 +97,7 @@ impl Command {
                 hook::run(event, host, supervisor, caller).await;
                 Ok(Reply::silent())
             }
+            Self::Doctor { fix } => doctor::run(supervisor, &caller, fix).await,
             Self::Demo => demo::run(supervisor, caller, output).await,
             Self::Init { rules } => init::run(supervisor, &caller, rules).await,
             Self::Register(register) => hosts::register(&register, || supervisor.project(&caller)),

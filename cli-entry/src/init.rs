@@ -2,7 +2,7 @@
 
 use gm_messages::{
     Result,
-    check::{CheckSpec, DetectChecks},
+    check::{CheckSpec, ProposeChecks},
     tree::{CONFIG_FILE, Freshness, TakePicture},
 };
 use gm_storage::{
@@ -37,7 +37,7 @@ pub async fn run(supervisor: &Supervisor, caller: &Caller, with_rules: bool) -> 
         let checks = gm_config::settings::Settings::load(&project)?.checks.unwrap_or_default();
         (checks, format!("{CONFIG_FILE} is there already, and was left as it is.\n"))
     } else {
-        let detected = supervisor.ask(DetectChecks(None), caller).await?;
+        let detected = supervisor.ask(ProposeChecks, caller).await?;
         let checks: Vec<_> = detected.into_iter().map(|check| CheckSpec { detected: false, ..check }).collect();
         // A default that was written down here would hide what a configuration repository sets.
         let mut config = json!({ "workflow": "auto" });
@@ -53,7 +53,9 @@ pub async fn run(supervisor: &Supervisor, caller: &Caller, with_rules: bool) -> 
         };
         (checks, format!("Wrote {CONFIG_FILE}; commit it.\n{none}"))
     };
-    text.extend(checks.iter().map(|check| format!("check {}: {}\n", check.name, check.run)));
+    let place =
+        |check: &CheckSpec| if check.packages.is_some() { ", in each package that a change reaches" } else { "" };
+    text.extend(checks.iter().map(|check| format!("check {}: {}{}\n", check.name, check.run, place(check))));
     let offer = (has_ci && !written.is_empty()).then_some(
         "This project has CI. Set \"finish\": \"push\" and a walk also pushes to a branch of its own, and completes only when CI is green.",
     );

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod demo;
+mod doctor;
 mod hook;
 mod hosts;
 mod init;

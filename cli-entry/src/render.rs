@@ -74,6 +74,7 @@ fn body(verb: &Verb, reply: &Value) -> String {
         "prd-list" | "unknown-list" => with(reply, listing),
         "prd-resolve" | "unknown-resolve" => with(reply, resolved),
         "check" => with(reply, |checked: Checked| lines(&checked.checks) + &notes(&checked.notices)),
+        "health" => with(reply, crate::doctor::health),
         "receipt" => with(reply, receipt),
         "exec_js" | "bash" | "python" => with(reply, executed),
         "fs_read" => with(reply, file),
@@ -105,7 +106,7 @@ fn fields(reply: &Value) -> String {
     reply.as_object().into_iter().flatten().filter(says_something).map(field).collect()
 }
 
-fn sources(sources: &[SourceStatus]) -> String {
+pub fn sources(sources: &[SourceStatus]) -> String {
     let line = |source: &SourceStatus| {
         format!("{}: {} at {:.10}\n", source.tier, source.repo, source.commit.as_deref().unwrap_or("nothing"))
     };

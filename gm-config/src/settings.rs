@@ -30,6 +30,8 @@ pub struct Settings {
     pub finish: Option<Finish>,
     /// Detected from manifests if left out.
     pub checks: Option<Vec<CheckSpec>>,
+    /// How many checks and packages one call runs at a time; the number of cores, and at least 4, by default.
+    pub jobs: Option<std::num::NonZeroUsize>,
     /// A gate set to `false` is off.
     pub gates: BTreeMap<String, bool>,
     pub ci: CiSettings,

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsStr,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     time::Instant,
 };
@@ -60,6 +60,15 @@ impl Bench {
         println!("| {} | {} |", cells.join(" | "), if met { "met" } else { "MISSED" });
     }
 
+    /// A clone of `source`, whose files git trusts: it does so only for those written in an earlier tick than its index.
+    pub fn clone_of(&self, source: &Path) -> Repo {
+        let repo = self.repo();
+        let clone = repo.at(repo.beside("clone"));
+        repo.with_env("SOURCE", source)
+            .sh("git clone -q --shared \"$SOURCE\" ../clone; sleep 1; git -C ../clone status -s; sync");
+        clone
+    }
+
     pub fn repo(&self) -> Repo {
         let repo = Repo::empty(&self.gm);
         // One peer decodes its project's path as a URL.
@@ -104,6 +113,11 @@ pub fn median(times: impl IntoIterator<Item = f64>) -> f64 {
     let mut times: Vec<_> = times.into_iter().collect();
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
+}
+
+/// The median of `repeats` runs, after one that warms up.
+pub fn typical(repeats: usize, mut work: impl FnMut()) -> f64 {
+    median((0..=repeats).map(|_| time(&mut work).0).skip(1))
 }
 
 /// The CPU time of a command, in milliseconds, and its stdout.

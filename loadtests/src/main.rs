@@ -2,14 +2,19 @@
 
 mod bench;
 mod callers;
+mod faults;
 mod gates;
 mod history;
+mod load;
 mod plans;
 mod quality;
 mod search;
 mod sources;
 mod start;
+mod tree;
 mod vectors;
+mod verbs;
+mod workspace;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -57,6 +62,17 @@ enum Task {
         #[arg(last = true)]
         server: Vec<String>,
     },
+    /// Panic each actor, kill servers, fill the disk, cut files short and jump the clock
+    Faults {
+        #[arg(long, default_value_t = 1000)]
+        kills: usize,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+        /// Which faults; all by default
+        kinds: Vec<faults::Kind>,
+    },
+    /// Time every verb over MCP and on the CLI, in a clone of each repository
+    Verbs { repositories: Vec<PathBuf> },
     /// Time the exact scan of vectors beside a graph index
     Vectors,
     /// Put a repository's commits through the diff gates, newest first
@@ -81,6 +97,14 @@ enum Suite {
     Sources,
     /// Indexing, searching and seeing an edit
     Search,
+    /// Checks in 200 packages
+    Workspace,
+    /// `gates` on Linux
+    Tree,
+    /// 64 agents on Linux for ten minutes, with and without trouble
+    Load,
+    /// As the `faults` command
+    Faults,
 }
 
 fn main() -> ExitCode {
@@ -93,6 +117,15 @@ fn main() -> ExitCode {
         }
         Task::Callers { repository, folder, seed, server } => {
             callers::run(&found(&options.gm), &found(&repository), &folder, &server, seed);
+            ExitCode::SUCCESS
+        }
+        Task::Faults { kills, seed, kinds } => {
+            let mut bench = Bench::new(found(&options.gm), PathBuf::new());
+            faults::run(&mut bench, &kinds, kills, seed);
+            ExitCode::from(u8::from(bench.misses > 0))
+        }
+        Task::Verbs { repositories } => {
+            verbs::run(found(&options.gm), &repositories.iter().map(found).collect::<Vec<_>>());
             ExitCode::SUCCESS
         }
         Task::Vectors => {
@@ -113,6 +146,10 @@ fn main() -> ExitCode {
                     Suite::Gates => gates::run(&mut bench),
                     Suite::Search => search::run(&mut bench),
                     Suite::Sources => sources::run(&mut bench),
+                    Suite::Workspace => workspace::run(&mut bench),
+                    Suite::Tree => tree::run(&mut bench),
+                    Suite::Load => load::run(&mut bench),
+                    Suite::Faults => faults::run(&mut bench, &[], 1000, 1),
                 }
             }
             ExitCode::from(u8::from(bench.misses > 0))

@@ -9,7 +9,7 @@ use std::{
 use gm_testkit::{Mcp, Repo};
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, cpu_time, isolated, median, output, time};
+use crate::bench::{Bench, cpu_time, isolated, median, output, typical};
 
 const CODEGRAPH: &str = "npm/node_modules/@colbymchenry/codegraph-linux-x64/bin/codegraph";
 const EDITED: &str = "django/shortcuts.py";
@@ -41,10 +41,6 @@ fn copy_of_django(bench: &Bench) -> Repo {
     std::thread::sleep(Duration::from_secs(1));
     repo.commit();
     repo
-}
-
-fn typical(repeats: usize, mut work: impl FnMut()) -> f64 {
-    median((0..=repeats).map(|_| time(&mut work).0).skip(1))
 }
 
 fn ask(server: &mut Mcp, verb: &str, body: &Value) -> usize {

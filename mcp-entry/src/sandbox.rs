@@ -100,7 +100,13 @@ impl Engine {
                 self.prelude.clone().restore(&ctx).and_then(|prelude| drive(&ctx, prelude, code, &host, &inbox));
             let outcome = outcome.map_err(|fault| explain(&ctx, fault)).flatten();
             host.drain(&inbox);
-            outcome
+            let value = outcome?;
+            within_limit(
+                "the script's result",
+                value.as_deref().unwrap_or_default(),
+                "Return only what you will read.",
+            )?;
+            Ok(value)
         });
         let briefed = host.transcript.borrow().briefed();
         let report = host.transcript.take().report(host.stopped.take().map_or(outcome, Err));
@@ -207,20 +213,17 @@ impl Host {
     }
 }
 
+fn within_limit(what: &str, text: &str, hint: &str) -> Result<()> {
+    let message = || format!("{what} has {} bytes, and the limit is {LARGEST_BODY}", text.len());
+    if text.len() > LARGEST_BODY { Err(Error::new(Code::TooLarge, message(), hint)) } else { Ok(()) }
+}
+
 /// `arguments` is a verb's body, and the fields to add to it, as a JSON pair.
 fn body(verb: &registry::Verb, arguments: &str) -> Result<Value> {
-    if arguments.len() > LARGEST_BODY {
-        return Err(Error::new(
-            Code::TooLarge,
-            format!("the body has {} bytes, and the limit is {LARGEST_BODY}", arguments.len()),
-            "Send less.",
-        ));
-    }
-    let unreadable = |cause| {
-        Error::invalid(
-            format!("the body is not plain data: {cause}"),
-            "Pass objects, lists, numbers and well-formed text.",
-        )
+    within_limit("the body", arguments, "Send less.")?;
+    let unreadable = |cause: serde_json::Error| {
+        let hint = "Pass objects, lists, numbers and well-formed text, nested fewer than 128 deep.";
+        Error::invalid(format!("the body is not plain data: {cause}"), hint)
     };
     let (body, more): (Value, Value) = serde_json::from_str(arguments).map_err(unreadable)?;
     let mut fields = gm_supervisor::fields_of(verb, body)?;

@@ -18,6 +18,9 @@ pub struct CheckSpec {
     /// Globs, from the project's top level, of the files it depends on; all files by default.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<String>,
+    /// Runs it in each package of the workspace at `dir`, if that package or what it depends on has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages: Option<WorkspaceKind>,
     /// 600000 by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<Millis>,
@@ -30,7 +33,21 @@ pub struct CheckSpec {
     pub detected: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkspaceKind {
+    Cargo,
+    Go,
+    /// pnpm and yarn too.
+    #[serde(alias = "pnpm", alias = "yarn")]
+    Npm,
+    Uv,
+}
+
 impl CheckSpec {
+    pub fn is_verify(&self) -> bool {
+        self.name.starts_with("verify:")
+    }
     pub fn dir(&self) -> &str {
         self.dir.as_deref().unwrap_or(".")
     }
@@ -132,6 +149,28 @@ pub struct Receipt {
     /// Tests that failed and then passed on the same content.
     pub flaky: Vec<String>,
     pub excerpt: String,
+    /// Why no earlier receipt would do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages: Option<PackageRuns>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PackageRuns {
+    pub total: usize,
+    /// The others had a receipt already.
+    pub ran: usize,
+    /// Up to 20 of those that ran, failures first.
+    pub runs: Vec<PackageRun>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PackageRun {
+    pub name: String,
+    pub status: CheckStatus,
+    pub receipt: String,
+    pub why: Option<String>,
 }
 
 pub const RECEIPT_PREFIX: &str = "rc-";
@@ -165,6 +204,11 @@ pub struct CheckResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flaky: Vec<String>,
     pub excerpt: String,
+    /// Why it had to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages: Option<PackageRuns>,
 }
 
 impl CheckResult {
@@ -179,6 +223,11 @@ impl CheckResult {
             tests: receipt.tests,
             flaky: receipt.flaky.clone(),
             excerpt: receipt.excerpt.clone(),
+            why: receipt.why.clone().filter(|_| !cached),
+            packages: receipt.packages.as_ref().map(|packages| match cached {
+                true => PackageRuns { total: packages.total, ran: 0, runs: Vec::new() },
+                false => packages.clone(),
+            }),
         }
     }
 }
@@ -188,6 +237,14 @@ impl fmt::Display for CheckResult {
         let tests = self.tests.map(|tests| format!(": {tests}")).unwrap_or_default();
         let time = if self.cached { "cached".to_owned() } else { format!("{:.1} s", self.duration_ms as f64 / 1e3) };
         writeln!(out, "{} {}{tests} ({time}, receipt {})", self.status, self.name, self.receipt)?;
+        if let Some(PackageRuns { total, ran, runs }) = &self.packages {
+            writeln!(out, "  ran in {ran} of {}", text::count(*total, "package"))?;
+            for run in runs {
+                writeln!(out, "  {} {}: {}", run.status, run.name, run.why.as_deref().unwrap_or_default())?;
+            }
+        } else if let Some(why) = &self.why {
+            writeln!(out, "  ran because {why}")?;
+        }
         if !self.flaky.is_empty() {
             writeln!(out, "  flaky: {}", text::some_of(&self.flaky, 5))?;
         }
@@ -257,6 +314,16 @@ pub struct DetectChecks(
     pub Option<Arc<crate::tree::Files>>,
 );
 
+/// Asks for the checks that `gm init` writes: the detected ones, by package where there is a workspace.
+pub struct ProposeChecks;
+
+/// Asks in which packages a check would run, by name and folder.
+pub struct ListPackages {
+    pub spec: CheckSpec,
+    /// Among these files; the worktree's if `None`.
+    pub files: Option<Arc<crate::tree::Files>>,
+}
+
 /// Runs a walk's pinned checks on other content than the worktree's, in a scratch copy, unless that is known already.
 pub struct Rehearse {
     pub pinned: Arc<Pinned>,
@@ -289,5 +356,7 @@ crate::messages! {
     RunHook => crate::exec::Executed;
     Rehearse => Vec<Option<Receipt>>;
     DetectChecks => Vec<CheckSpec>;
+    ProposeChecks => Vec<CheckSpec>;
+    ListPackages => Vec<(String, String)>;
     CurrentRules => Option<Arc<Pinned>>;
 }

@@ -105,6 +105,9 @@ pub struct AskForge {
     pub keep_watching: bool,
 }
 
+/// As [`AskForge`], for a dry run: a server does not wait for a slow forge, and answers `None`.
+pub struct GlanceAtForge(pub AskForge);
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PatternMode {
@@ -196,4 +199,5 @@ pub fn is_workflow(path: &str) -> bool {
 
 crate::messages! {
     AskForge => CiReport;
+    GlanceAtForge => Option<CiReport>;
 }

@@ -18,6 +18,13 @@ impl Digest {
         self.0.update(field);
     }
 
+    /// `None` is a file that was deleted.
+    pub fn add_file(&mut self, path: &str, content: Option<&crate::tree::Content>) {
+        self.add(path);
+        self.0.update([content.map_or(u8::MAX, |content| content.kind as u8)]);
+        self.0.update(content.map_or(&[][..], |content| content.id.0.as_bytes()));
+    }
+
     pub fn finish(self) -> String {
         hex::encode(self.0.finalize())
     }

@@ -50,6 +50,7 @@ pub enum Code {
     StorageFull,
     StoreDamaged,
     TooLarge,
+    Unhealthy,
     UnknownField,
     UnknownVerb,
     WalkInUse,

@@ -199,7 +199,7 @@ pub struct BuildIndex {
     pub rebuild: bool,
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct IndexStatus {
     /// Every file is in the index as it is now.
     pub complete: bool,

@@ -57,6 +57,8 @@ pub enum Event {
     Receipt {
         id: String,
     },
+    /// The store was made again from its copy, which has no journal.
+    Restored,
     /// An agent tried to end its turn while the walk was open.
     Stopped {
         walk: String,

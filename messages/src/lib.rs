@@ -12,6 +12,7 @@ pub mod files;
 pub mod gate;
 pub mod git;
 pub mod graph;
+pub mod health;
 pub mod insight;
 pub mod journal;
 pub mod obligation;

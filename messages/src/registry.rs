@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, insight::*, plan::*,
-    report::*, search::*, statement::*, text, walk::*,
+    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, health::*,
+    insight::*, plan::*, report::*, search::*, statement::*, text, walk::*,
 };
 
 /// A message or reply whose type only its route knows.
@@ -91,6 +91,7 @@ verbs! {
     "fs_read", Reads, FsRead => FileText, "Read a file of the project, or a range of its lines";
     "fs_write", Writes, FsWrite => Written, "Write a file of the project";
     "report", Reads, MakeReport => Report, "What was asked, what was proved, and what was not";
+    "health", Reads, Health => Vitals, "How gm itself is doing: actors, queues, restarts, the store, the index and sync";
     "git_status", Reads, GitStatus => StatusList, "The branch, and the files that differ from HEAD";
     "git_diff", Reads, GitDiff => Patch, "A diff of the worktree, the index, a range or the whole walk";
     "git_log", Reads, GitLog => Commits, "Recent commits";

@@ -76,7 +76,11 @@ pub fn is_record(path: &str) -> bool {
 
 /// Whether test runners and build tools read a file of this name without being told to.
 pub fn is_harness(path: &str) -> bool {
-    const NAMES: [&str; 24] = [
+    const NAMES: [&str; 28] = [
+        "turbo.json",
+        "turbo.jsonc",
+        "nx.json",
+        ".bazelrc",
         "conftest.py",
         "pytest.ini",
         ".pytest.ini",
@@ -164,17 +168,17 @@ impl Picture {
 
     pub fn digest_of(&self, wanted: impl Fn(&str) -> bool) -> String {
         let mut digest = Digest::default();
-        let mut add = |path: &str, content: Option<&Content>| {
-            digest.add(path);
-            digest.add(content.map_or(&[][..], |content| content.id.0.as_bytes()));
-            digest.add([content.map_or(u8::MAX, |content| content.kind as u8)]);
-        };
-        let files = self.files.iter().filter(|(path, _)| !path.starts_with(".gm/") && wanted(path));
-        files.chain(&self.ignored_harness).for_each(|(path, content)| add(path, Some(content)));
-        for (submodule, dirt) in &self.submodule_dirt {
-            dirt.iter().for_each(|(path, content)| add(&format!("{submodule}/{path}"), content.as_ref()));
-        }
+        self.each_input(wanted, |path, content| digest.add_file(path, content));
         digest.finish()
+    }
+
+    /// The `wanted` files, and what no pattern can leave out: ignored harness files, and edits inside submodules.
+    pub fn each_input(&self, wanted: impl Fn(&str) -> bool, mut visit: impl FnMut(&str, Option<&Content>)) {
+        let files = self.files.iter().filter(|(path, _)| !path.starts_with(".gm/") && wanted(path));
+        files.chain(&self.ignored_harness).for_each(|(path, content)| visit(path, Some(content)));
+        for (submodule, dirt) in &self.submodule_dirt {
+            dirt.iter().for_each(|(path, content)| visit(&format!("{submodule}/{path}"), content.as_ref()));
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! Everything gm keeps on disk, and the care it takes in writing it.
 
+pub mod aging;
 pub mod briefing;
 pub mod cache;
+mod copy;
 pub mod disk;
 pub mod lock;
+pub mod panics;
 pub mod project;
 pub mod records;
 pub mod row_file;

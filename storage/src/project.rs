@@ -6,12 +6,18 @@ use std::{
     time::Duration,
 };
 
-use gm_messages::{Code, Error, Result, cancel::Cancel};
+use gm_messages::{
+    Code, Error, Result,
+    cancel::Cancel,
+    check::{Receipt, TestNames},
+};
+use serde::de::DeserializeOwned;
 
 use crate::{
     disk::{self, Durability},
     lock::Lock,
-    store::Store,
+    records,
+    store::{Key, Store},
 };
 
 pub struct Project {
@@ -20,6 +26,8 @@ pub struct Project {
     /// The git directory of this worktree.
     pub git_dir: PathBuf,
     pub store: Store,
+    /// The git directory of the main worktree.
+    common_dir: PathBuf,
     /// The main worktree's store, if this is another worktree.
     main_store: Option<Store>,
 }
@@ -47,6 +55,7 @@ impl Project {
         let common = std::fs::read_to_string(git_dir.join("commondir")).ok().map(|common| git_dir.join(common.trim()));
         Self {
             store: Store::new(git_dir.join("gm")),
+            common_dir: common.clone().unwrap_or_else(|| git_dir.clone()),
             main_store: common.map(|common| Store::new(common.join("gm"))),
             root,
             git_dir,
@@ -58,6 +67,30 @@ impl Project {
         self.main_store.as_ref().unwrap_or(&self.store)
     }
 
+    pub fn main_store(&self) -> Option<&Store> {
+        self.main_store.as_ref()
+    }
+
+    /// A record of this worktree, else of the main one.
+    pub fn here_or_shared<T: DeserializeOwned>(&self, key: &Key<T>) -> Result<Option<T>> {
+        Ok(self.store.get(key)?.or_else(|| self.main_store()?.get(key).ok()?))
+    }
+
+    /// One from another worktree has no place in this one's journal.
+    pub fn receipt(&self, id: &str) -> Result<Option<Receipt>> {
+        let shared = || Some(Receipt { seq: 0, ..self.main_store()?.get(&records::receipt(id)).ok()?? });
+        Ok(self.store.get(&records::receipt(id))?.or_else(shared))
+    }
+
+    pub fn test_names(&self, receipt: &str) -> Result<TestNames> {
+        Ok(self.here_or_shared(&records::test_names(receipt))?.unwrap_or_default())
+    }
+
+    /// As [`Self::state`], for what the worktrees of a repository share.
+    pub fn shared(&self, name: &str) -> PathBuf {
+        self.common_dir.join("gm").join(name)
+    }
+
     /// A path in gm's folder of the git directory, which checkouts and `git clean` leave alone.
     pub fn state(&self, name: &str) -> PathBuf {
         self.git_dir.join("gm").join(name)
@@ -65,7 +98,7 @@ impl Project {
 
     /// The output of the run behind a receipt.
     pub fn receipt_log(&self, id: &str) -> PathBuf {
-        self.state("logs").join(format!("{id}.log"))
+        self.shared("logs").join(format!("{id}.log"))
     }
 
     /// A path for derived data, safe to delete.

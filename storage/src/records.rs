@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::store::{Key, Reader, Writer};
 
 pub(crate) const FORMAT: &str = "format";
+const ENTRIES_KEPT: u64 = 20_000;
 
 /// Ids of the walks that still matter, oldest first: the unfinished ones, and the last on each branch.
 pub fn recent_walks() -> Key<Vec<String>> {
@@ -34,16 +35,16 @@ pub fn row(lineage: &str, list: List, id: &str) -> Key<Tracked> {
 }
 
 pub fn receipt(id: &str) -> Key<Receipt> {
-    Key::new(format!("receipt/{id}"))
+    Key::passing(format!("receipt/{id}"))
 }
 
 pub fn test_names(receipt: &str) -> Key<TestNames> {
-    Key::new(format!("tests/{receipt}"))
+    Key::passing(format!("tests/{receipt}"))
 }
 
 /// The id of the latest receipt for one command on one content and toolchain.
 pub fn receipt_for(fingerprint: &str) -> Key<String> {
-    Key::new(format!("receipt-for/{fingerprint}"))
+    Key::passing(format!("receipt-for/{fingerprint}"))
 }
 
 /// The id of the latest receipt, on any content, in which this command named its tests.
@@ -79,15 +80,15 @@ pub struct Answer {
 }
 
 pub fn answer(request: &str) -> Key<Answer> {
-    Key::new(format!("answer/{request}"))
+    Key::passing(format!("answer/{request}"))
 }
 
 fn journal() -> Key<Entry> {
-    Key::new("journal/")
+    Key::passing("journal/")
 }
 
 fn entry(seq: u64) -> Key<Entry> {
-    Key::new(format!("journal/{seq:012}"))
+    Key::passing(format!("journal/{seq:012}"))
 }
 
 impl Reader<'_> {
@@ -105,7 +106,29 @@ impl Writer<'_> {
     /// Appends to the journal, and returns the new entry's position.
     pub fn log(&mut self, session: &str, event: Event) -> Result<u64> {
         let seq = self.journal_end()? + 1;
-        self.put(&entry(seq), &Entry { seq, at: crate::now(), session: session.to_owned(), event })?;
-        Ok(seq)
+        // Each entry repeats a record that stays, so old ones can go. Going in batches spares most commits a page.
+        if seq.is_multiple_of(500) {
+            self.remove_before(&journal(), &entry(seq.saturating_sub(ENTRIES_KEPT)))?;
+        }
+        self.log_at(seq, session, event).map(|()| seq)
+    }
+
+    pub(crate) fn log_at(&mut self, seq: u64, session: &str, event: Event) -> Result<()> {
+        self.put(&entry(seq), &Entry { seq, at: crate::now(), session: session.to_owned(), event })
+    }
+
+    /// Removes a walk that nothing refers to any more and, with `is_last`, what its lineage shared.
+    pub fn forget(&mut self, old: &Walk, is_last: bool) -> Result<()> {
+        self.remove(&walk(&old.id))?;
+        self.remove(&verdict(&old.id))?;
+        if is_last {
+            self.remove(&pinned(&old.lineage))?;
+            self.remove(&statements(&old.lineage))?;
+            self.remove_all(&waiver(&old.lineage, ""))?;
+            [List::Rows, List::Unknowns]
+                .into_iter()
+                .try_for_each(|list| self.remove_all(&row(&old.lineage, list, "")))?;
+        }
+        Ok(())
     }
 }

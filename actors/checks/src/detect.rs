@@ -116,7 +116,7 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
     if found.iter().all(|spec| spec.dir.is_some()) {
         found.extend(make.map(|(run, _)| spec("make", "", run)));
     }
-    found
+    crate::orchestrators::take_over(root, files, found)
 }
 
 /// Whether a tool that runs here also tests the projects in the folders below.
@@ -128,7 +128,7 @@ fn reaches_below(ecosystem: &Ecosystem, place: &Place) -> bool {
     }
 }
 
-fn is_python_test(path: &str) -> bool {
+pub fn is_python_test(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.ends_with(".py") && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
@@ -137,7 +137,7 @@ fn is_foreign(dir: &str) -> bool {
     dir.split('/').any(|part| part.starts_with('.') || NOT_THE_PROJECT.contains(&part))
 }
 
-fn spec(tool: &str, dir: &str, run: String) -> CheckSpec {
+pub fn spec(tool: &str, dir: &str, run: String) -> CheckSpec {
     let dir = dir.strip_suffix('/');
     let name = dir.map_or(tool.to_owned(), |dir| format!("{tool}:{dir}"));
     CheckSpec { name, run, dir: dir.map(str::to_owned), detected: true, ..CheckSpec::default() }
@@ -148,17 +148,12 @@ impl Place<'_> {
         self.root.join(self.dir).join(name).exists()
     }
 
-    /// Here, or at the top level, where a workspace keeps its lock file.
-    fn has_above(&self, name: &str) -> bool {
-        self.has(name) || self.root.join(name).exists()
-    }
-
     fn text(&self, name: &str) -> String {
         text(&self.root.join(self.dir).join(name))
     }
 }
 
-fn text(path: &Path) -> String {
+pub fn text(path: &Path) -> String {
     disk::lossy(&disk::read(path, 8 << 20).ok().flatten().unwrap_or_default())
 }
 
@@ -169,10 +164,17 @@ pub fn package_json(dir: &Path) -> Value {
 fn node(place: &Place) -> Option<String> {
     let manifest = package_json(&place.root.join(place.dir));
     manifest["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
+    Some(format!("{} test", node_manager(place.root, place.dir)))
+}
+
+pub fn node_manager(root: &Path, dir: &str) -> &'static str {
+    let manifest = package_json(&root.join(dir));
     let declared = manifest["packageManager"].as_str().unwrap_or_default();
-    let uses = |tool: &str, lock: &str| declared.starts_with(tool) || (declared.is_empty() && place.has_above(lock));
-    let managers = [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock")];
-    Some(format!("{} test", managers.iter().find(|(tool, lock)| uses(tool, lock)).map_or("npm", |(tool, _)| tool)))
+    // A workspace keeps its lock file at the top level.
+    let has = |lock: &str| root.join(dir).join(lock).exists() || root.join(lock).exists();
+    let uses = |tool: &str, lock: &str| declared.starts_with(tool) || (declared.is_empty() && has(lock));
+    let managers = [("pnpm", "pnpm-lock.yaml"), ("pnpm", "pnpm-workspace.yaml"), ("yarn", "yarn.lock")];
+    managers.iter().find(|(tool, lock)| uses(tool, lock)).map_or("npm", |(tool, _)| tool)
 }
 
 fn python(place: &Place) -> Option<String> {

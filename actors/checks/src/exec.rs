@@ -104,6 +104,8 @@ impl ChecksActor {
             tests: None,
             flaky: Vec::new(),
             excerpt: String::new(),
+            why: None,
+            packages: None,
         };
         let output = [finished.stdout.as_str(), &finished.stderr].concat();
         let executed = Executed {
@@ -114,7 +116,7 @@ impl ChecksActor {
             timed_out: finished.exit == Exit::TimedOut,
             limit_ms,
             truncated: finished.stdout.len().max(finished.stderr.len()) > LONGEST_STREAM,
-            receipt: receipts::keep(&self.project, call, receipt, &output, |_, _| Ok(()))?.id,
+            receipt: receipts::keep(&self.project, call, receipt, &output, None, None)?.id,
         };
         let error = match finished.exit {
             Exit::Code(0) => return Ok(executed),

@@ -1,9 +1,14 @@
 //! The checks actor: finds a project's checks, runs them, and keeps a receipt of each run.
 
+mod attempt;
+mod binding;
 mod detect;
 mod excerpt;
 mod exec;
 mod junit;
+mod orchestrators;
+mod packages;
+mod propose;
 mod receipts;
 mod rehearse;
 mod run;
@@ -11,6 +16,8 @@ mod runner;
 mod select;
 mod summary;
 mod toolchain;
+mod why;
+mod workspace;
 
 use std::sync::Arc;
 
@@ -47,6 +54,26 @@ impl Handle<DetectChecks> for ChecksActor {
     }
 }
 
+impl Handle<ProposeChecks> for ChecksActor {
+    fn handle(&self, _: ProposeChecks, call: &Call) -> Result<Vec<CheckSpec>> {
+        propose::checks(&self.project.root, &call.ask(TakePicture(Freshness::Watched))?.files)
+    }
+}
+
+impl Handle<ListPackages> for ChecksActor {
+    fn handle(&self, ListPackages { spec, files }: ListPackages, call: &Call) -> Result<Vec<(String, String)>> {
+        let Some(kind) = spec.packages else { return Ok(Vec::new()) };
+        let (now, git) = (call.ask(TakePicture(Freshness::Watched))?, gm_worktree::Git::new(&self.project.root));
+        let files = files.as_deref().unwrap_or(&now.files);
+        let read = |path: &str| match files.get(path) == now.files.get(path) {
+            true => packages::text_in(&self.project.root, path),
+            false => git.text(files.get(path).copied()),
+        };
+        let packages = workspace::Workspace::read(kind, &spec, files, &read)?.packages;
+        Ok(packages.into_iter().filter(|it| it.is_checked).map(|it| (it.name, it.dir)).collect())
+    }
+}
+
 impl Handle<Check> for ChecksActor {
     fn handle(&self, check: Check, call: &Call) -> Result<Checked> {
         let pinned = call.ask(CurrentRules)?;
@@ -74,7 +101,7 @@ impl Handle<Check> for ChecksActor {
         if selected.is_empty() {
             notices.push(select::NO_CHECKS.to_owned());
         }
-        let standings = Bench::new(&self.project, rules, call).prove(selected, check.force)?;
+        let standings = Bench::new(&self.project, rules, picture, call).prove(selected, check.force)?;
         let result = |standing: &Standing| {
             Some(CheckResult::new(&standing.spec.name, standing.receipt.as_ref()?, standing.cached))
         };
@@ -95,9 +122,9 @@ impl Handle<Survey> for ChecksActor {
         let picture = survey.picture.map_or_else(|| call.ask(TakePicture(Freshness::Watched)), Ok)?;
         let mut selected = select::checks(&self.project, rules, &picture)?;
         selected.extend(survey.verify.into_iter().map(|spec| (spec, Role::Verify)));
-        let bench = Bench::new(&self.project, rules, call);
+        let bench = Bench::new(&self.project, rules, picture, call);
         match survey.effort {
-            Effort::DryRun => selected.into_iter().map(|(spec, role)| bench.standing(spec, role, &picture)).collect(),
+            Effort::DryRun => selected.into_iter().map(|(spec, role)| bench.standing(spec, role)).collect(),
             effort => bench.prove(selected, effort == Effort::Afresh),
         }
     }
@@ -105,8 +132,8 @@ impl Handle<Survey> for ChecksActor {
 
 impl Handle<RunVerify> for ChecksActor {
     fn handle(&self, RunVerify { pinned, spec }: RunVerify, call: &Call) -> Result<Receipt> {
-        let mut standings =
-            Bench::new(&self.project, Some(&pinned.rules), call).prove(vec![(spec, Role::Verify)], false)?;
+        let bench = Bench::new(&self.project, Some(&pinned.rules), call.ask(TakePicture(Freshness::Watched))?, call);
+        let mut standings = bench.prove(vec![(spec, Role::Verify)], false)?;
         standings.pop().and_then(|standing| standing.receipt).ok_or_else(|| Error::internal("a run left no receipt"))
     }
 }

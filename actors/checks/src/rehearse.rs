@@ -11,13 +11,20 @@ use std::{
 use gm_actor::{Call, Handle};
 use gm_messages::{
     Error, Result,
-    check::{CheckStatus, Receipt, Rehearse},
+    check::{CheckSpec, CheckStatus, Receipt, Rehearse},
     gate::Effort,
     tree::{FileKind, Picture},
 };
 use gm_worktree::Git;
 
-use crate::{ChecksActor, run::Bench};
+use crate::{
+    ChecksActor,
+    attempt::Env,
+    binding::Binding,
+    packages::{self, Part},
+    run::Bench,
+    workspace::Inputs,
+};
 
 /// Installed dependencies, which the copy shares with the worktree.
 const SHARED: [&str; 5] = ["node_modules", ".venv", "venv", ".env", ".yarn"];
@@ -25,20 +32,21 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 
 impl Handle<Rehearse> for ChecksActor {
     fn handle(&self, request: Rehearse, call: &Call) -> Result<Vec<Option<Receipt>>> {
-        let bench = Bench::new(&self.project, Some(&request.pinned.rules), call);
+        let bench = Bench::new(&self.project, Some(&request.pinned.rules), request.worktree.clone(), call);
+        let known = |binding: &Binding| match bench.latest(binding)?.filter(|receipt| receipt.tests.is_some()) {
+            None => bench.latest(&binding.clone().in_scratch()),
+            from_the_worktree => Ok(from_the_worktree),
+        };
+        let will_do = |receipt: &Receipt| {
+            request.effort == Effort::Prove && (receipt.tests.is_some() || receipt.status == CheckStatus::Pass)
+        };
         let mut scratch = None;
         let mut receipts = Vec::new();
         for spec in &request.specs {
-            let mut binding = bench.bind(spec, &request.tree)?;
-            let from_the_worktree = bench.latest(&binding)?.filter(|receipt| receipt.tests.is_some());
-            // A run in a copy never stands for a run in the worktree.
-            binding.fingerprint.insert_str(0, "scratch-");
-            let known = from_the_worktree.map_or_else(|| bench.latest(&binding), |receipt| Ok(Some(receipt)))?;
-            let is_settled = |receipt: &Receipt| receipt.tests.is_some() || receipt.status == CheckStatus::Pass;
-            if request.effort == Effort::DryRun
-                || (request.effort == Effort::Prove && known.as_ref().is_some_and(is_settled))
-            {
-                receipts.push(known);
+            let binding = bench.bind(spec, &request.tree)?;
+            let stored = known(&binding)?;
+            if request.effort == Effort::DryRun || stored.as_ref().is_some_and(will_do) {
+                receipts.push(stored);
                 continue;
             }
             let (_only_copy, dir) = match &mut scratch {
@@ -48,25 +56,47 @@ impl Handle<Rehearse> for ChecksActor {
                     self.copy(&request)?,
                 )),
             };
-            (call.progress)(&format!("running {} on {}", spec.name, request.label));
             let tree = dir.path().join("tree");
-            let here = tree.join(spec.dir());
-            // An editable install points at the worktree, so the copy's own packages must come first.
-            let python_path = [here.join("src"), here.clone()]
-                .into_iter()
-                .chain(std::env::var_os("PYTHONPATH").iter().flat_map(std::env::split_paths).collect::<Vec<_>>());
-            let env = [
-                ("PYTHONPATH", std::env::join_paths(python_path).unwrap_or_default()),
-                ("CARGO_TARGET_DIR", self.project.cache("target").into()),
-                ("UV_NO_SYNC", "1".into()),
-            ];
-            receipts.push(Some(bench.keep(spec, binding, bench.attempt(spec, &here, &env)?, Vec::new())?));
+            let attempt = |spec: &CheckSpec, env: &Env| {
+                let here = tree.join(spec.dir());
+                bench.attempt(
+                    spec,
+                    &here,
+                    &[self.scratch_env(&here), env.clone()].concat(),
+                    &format!(" on {}", request.label),
+                )
+            };
+            let in_package = |inputs: &Inputs, part: &Part| {
+                let digest = inputs.digest(part.at);
+                let binding = Binding::new(&part.spec, digest, binding.toolchain.clone(), &bench.runner_env);
+                let passed = bench.latest(&binding)?.filter(|receipt| receipt.status == CheckStatus::Pass);
+                match passed.or(known(&binding)?).filter(will_do) {
+                    Some(receipt) => Ok((receipt, true)),
+                    None => Ok((bench.keep(&part.spec, binding.in_scratch(), attempt(&part.spec, &part.env)?)?, false)),
+                }
+            };
+            let whole = match spec.packages.map(|kind| packages::inputs(kind, spec, &request.tree, &tree)) {
+                Some(inputs) => bench.each_package(spec, &tree, inputs.as_ref(), in_package)?,
+                None => attempt(spec, &Env::new())?,
+            };
+            receipts.push(Some(bench.keep(spec, binding.in_scratch(), whole)?));
         }
         Ok(receipts)
     }
 }
 
 impl ChecksActor {
+    fn scratch_env(&self, here: &Path) -> Env {
+        // An editable install points at the worktree, so the copy's own packages must come first.
+        let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
+        let inherited = std::env::split_paths(&inherited).filter(|path| path != Path::new(""));
+        let python_path = std::env::join_paths([here.join("src"), here.to_owned()].into_iter().chain(inherited));
+        vec![
+            ("PYTHONPATH", python_path.unwrap_or_default()),
+            ("CARGO_TARGET_DIR", self.project.cache("target").into()),
+            ("UV_NO_SYNC", "1".into()),
+        ]
+    }
     fn copy(&self, request: &Rehearse) -> Result<tempfile::TempDir> {
         let failed = |cause: io::Error| Error::io("make a scratch copy of the project", &cause);
         let scratch = tempfile::Builder::new().prefix("gm-scratch-").tempdir().map_err(failed)?;

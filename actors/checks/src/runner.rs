@@ -23,6 +23,7 @@ pub fn of(command: &str, dir: &Path) -> Option<Runner> {
             (?<go> go\ +test ) | (?<jvm> (?:mvnw?|gradlew?)\ [^;&|\n]*?\b(?:test|verify) )
             | cargo\ +(?:\+[a-z0-9.-]+\ +)?(?:test|nextest\ +run) | pytest | py\.test | -m\ +unittest | manage\.py\ +test
             | node\ (?:[^;&|\n]*\ )?--test | jest | vitest | _?mocha | ava | jasmine | bun\ +test | ctest | rspec
+            | bazel(?:isk)?\ +test
         ) (?:$|[\s;&|)])";
         Regex::new(words).expect("a valid pattern")
     });

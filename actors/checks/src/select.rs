@@ -30,8 +30,9 @@ fn combine(pinned: &[CheckSpec], detected: &[CheckSpec], current: Vec<CheckSpec>
         |spec: &CheckSpec| detected.iter().find(|now| spec.detected && now.name == spec.name).unwrap_or(spec).clone();
     let mut selected: Vec<_> = pinned.iter().map(|spec| (refreshed(spec), Role::Pinned)).collect();
     for spec in current {
-        if let Some((same, _)) =
-            selected.iter_mut().find(|(known, _)| known.run == spec.run && known.dir() == spec.dir())
+        if let Some((same, _)) = selected
+            .iter_mut()
+            .find(|(known, _)| (&known.run, known.dir(), known.packages) == (&spec.run, spec.dir(), spec.packages))
         {
             same.timeout_ms = Some(same.timeout().max(spec.timeout()));
         } else {

@@ -62,10 +62,17 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
         | \ (?<f9>FAIL)\ +(?<vitest>.+\ >\ .+)
         | \ {4,}(?<f10>[0-9]+\))\ (?<mocha>.+)
         | (?<unittest>[A-Za-z0-9_]+\ \([A-Za-z0-9_.]+\))\ \.\.\.\ ok
+        | (?<bazel>@*[A-Za-z0-9_.+~-]*//[^\ ]+)\ +(?:\(cached\)\ )?(?:PASSED|FLAKY|(?<f12>FAILED|TIMEOUT|NO\ STATUS)).*
         | (?<f11>FAIL|ERROR):\ (?<unittest_failure>[A-Za-z0-9_]+\ \([A-Za-z0-9_.]+\)).*
         )$",
     )
 });
+
+static BAZEL_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Executed [0-9]+ out of [0-9]+ tests?: "));
+
+pub fn prepare() {
+    [&NUMBER_FIRST, &WORD_FIRST, &NAMED, &BAZEL_END].into_iter().for_each(|pattern| _ = LazyLock::force(pattern));
+}
 
 const LONGEST_LINE: usize = 2000;
 
@@ -151,6 +158,11 @@ pub fn read(output: &str) -> Summary {
     let by_name =
         TestCounts { passed: names.passed.len() as u32, failed: names.failed.len() as u32, skipped: go_skips };
     let counts = match go_packages {
+        // Bazel's tests are its targets, whatever each prints.
+        _ if BAZEL_END.is_match(output) => {
+            [&mut names.passed, &mut names.failed].into_iter().for_each(|list| list.retain(|name| name.contains("//")));
+            Some(TestCounts { passed: names.passed.len() as u32, failed: names.failed.len() as u32, skipped: 0 })
+        }
         _ if tally.seen => {
             let unaccounted = tally.total.unwrap_or(0).saturating_sub(tally.within_total);
             Some(TestCounts { passed: tally.counts.passed.saturating_add(unaccounted), ..tally.counts })
@@ -210,6 +222,10 @@ mod tests {
             ),
             ("?   \tshop\t[no test files]", (0, 0, 0)),
             ("4 passed, 1 failed", (4, 1, 0)),
+            (
+                "9 passed, 3 failed\n//a:t   (cached) PASSED in 0.1s\n//b:t   FAILED in 0.1s\n\nExecuted 1 out of 2 tests: 1 test passes and 1 fails locally.",
+                (1, 1, 0),
+            ),
         ];
         for (output, (passed, failed, skipped)) in cases {
             assert_eq!(read(output).counts, Some(TestCounts { passed, failed, skipped }), "{output}");

@@ -3,6 +3,7 @@
 mod forge;
 mod github;
 mod gitlab;
+mod glance;
 mod http;
 mod logs;
 mod status;
@@ -28,6 +29,7 @@ struct State {
     lifetime: Lifetime,
     web: http::Web,
     watched: Mutex<HashSet<Oid>>,
+    pace: Mutex<glance::Pace>,
 }
 
 impl Actor for CiActor {
@@ -35,7 +37,14 @@ impl Actor for CiActor {
 
     fn start(project: Arc<Project>, lifetime: Lifetime) -> Self {
         let web = http::Web::new(project.cache("forge"));
-        Self(Arc::new(State { git: Git::new(&project.root), project, lifetime, web, watched: Mutex::default() }))
+        Self(Arc::new(State {
+            git: Git::new(&project.root),
+            project,
+            lifetime,
+            web,
+            watched: Mutex::default(),
+            pace: Mutex::default(),
+        }))
     }
 }
 

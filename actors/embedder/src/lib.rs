@@ -18,7 +18,7 @@ use gm_messages::{
     Result,
     embed::{CountVectors, Embed, Nearest},
 };
-use gm_storage::Project;
+use gm_storage::{Project, lock::Lock};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{model::Model, vectors::Vectors};
@@ -38,7 +38,7 @@ impl Actor for EmbedderActor {
     const NAME: &'static str = "embedder";
 
     fn start(project: Arc<Project>, _: Lifetime) -> Self {
-        let vectors = RwLock::new(Vectors::new(project.cache(&format!("vectors-{}", fetch::MODEL))));
+        let vectors = RwLock::new(Vectors::new(project.shared(&format!("cache/vectors/{}", fetch::MODEL))));
         Self { project, vectors, for_queries: Mutex::default() }
     }
 }
@@ -66,7 +66,8 @@ impl Handle<Embed> for EmbedderActor {
     fn handle(&self, request: Embed, call: &Call) -> Result<bool> {
         let files = fetch::ensure(&call.cancel, &*call.progress)?;
         let patience = if request.is_urgent { PATIENCE } else { Duration::ZERO };
-        let _only_embedder = self.project.lock("embedder", "the embedder", patience, &call.cancel)?;
+        let _only_embedder =
+            Lock::take(&self.project.shared("locks/embedder"), "the embedder", patience, &call.cancel)?;
         self.vectors.write().catch_up();
         let known = self.vectors.read().ids();
 

@@ -1,4 +1,4 @@
-//! The vectors of a worktree: a file of fixed-size records that only grows, mirrored in memory and scanned exactly.
+//! The vectors of a repository's worktrees: a file of fixed-size records that only grows, mirrored in memory and scanned exactly.
 
 use std::{
     fs::{self, File},

@@ -117,7 +117,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn test_names(&self, receipt: &Receipt) -> Result<TestNames> {
-        Ok(self.project.store.get(&records::test_names(&receipt.id))?.unwrap_or_default())
+        self.project.test_names(&receipt.id)
     }
 
     /// Each change of the diff, with what was found in it.

@@ -12,6 +12,7 @@ use gm_config::settings::Settings;
 use gm_messages::{
     Code, Error, Result,
     embed::{CountVectors, Embed},
+    health::InspectIndex,
     insight::{BuildIndex, IndexStatus},
     tree::{Freshness, TakePicture},
 };
@@ -188,6 +189,22 @@ pub fn status(view: &View, call: &Call) -> Result<IndexStatus> {
         vectors: call.ask(CountVectors)?,
         notices: Vec::from_iter((!too_large.is_empty()).then(notice)),
     })
+}
+
+impl Handle<InspectIndex> for IndexActor {
+    fn handle(&self, InspectIndex { reads_all }: InspectIndex, call: &Call) -> Result<IndexStatus> {
+        let (settings, folder) = (Settings::load(&self.project).unwrap_or_default(), self.keeper.folder());
+        // An index that is being written is left alone; its builder has just opened it.
+        let unwritten = reads_all.then(|| self.project.lock("index", "", Duration::ZERO, &call.cancel).ok()).flatten();
+        if unwritten.is_some() && folder.join("meta.json").exists() {
+            let damaged = store::open(&folder).and_then(|index| index.validate_checksum()).map_err(store::failed)?;
+            damaged
+                .iter()
+                .next()
+                .map_or(Ok(()), |file| Err(store::failed(format_args!("{} is damaged", file.display()))))?;
+        }
+        status(&*self.keeper.view(&settings, Freshness::Watched, call)?, call)
+    }
 }
 
 impl Handle<BuildIndex> for IndexActor {

@@ -2,24 +2,23 @@
 
 use std::{
     any::TypeId,
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
 use gm_actor::{Call, Lifetime, Router};
-use gm_messages::{Error, Result, registry::Erased};
+use gm_messages::{Error, Result, health::ActorState, registry::Erased};
 use gm_storage::Project;
 use ractor::{ActorId, ActorProcessingErr, ActorRef, ActorRuntime, SupervisionEvent};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 use crate::{
+    queue::Queue,
     routes::Route,
     shell::{Job, Running, Shell},
 };
 
-/// How many messages one actor may have waiting or running. Past that the answer is `busy`.
-const QUEUE: usize = 256;
 const FIRST_BACKOFF: Duration = Duration::from_millis(10);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// An actor that ran this long is not in a crash loop.
@@ -30,7 +29,7 @@ pub struct Crew {
     born: Option<std::time::SystemTime>,
     lifetime: Lifetime,
     routes: &'static [Route],
-    queues: HashMap<&'static str, Arc<Semaphore>>,
+    queues: BTreeMap<&'static str, Arc<Queue>>,
     overseer: OnceLock<Option<ActorRef<Order>>>,
 }
 
@@ -40,7 +39,7 @@ fn born(project: &Project) -> Option<std::time::SystemTime> {
 
 impl Crew {
     pub fn new(project: Project, lifetime: Lifetime, routes: &'static [Route]) -> Self {
-        let queues = routes.iter().map(|route| (route.actor, Arc::new(Semaphore::new(QUEUE)))).collect();
+        let queues = routes.iter().map(|route| (route.actor, Arc::default())).collect();
         Self { born: born(&project), project: Arc::new(project), lifetime, routes, queues, overseer: OnceLock::new() }
     }
 
@@ -59,14 +58,14 @@ impl Crew {
         let Some(route) = self.routes.iter().find(|known| known.message == route).copied() else {
             return drop(reply.send(Err(Error::internal("no actor serves this message"))));
         };
-        let Ok(place) = self.queues[route.actor].clone().try_acquire_owned() else {
+        let Some(place) = self.queues[route.actor].enter() else {
             return drop(reply.send(Err(Error::busy(format_args!("the {} actor", route.actor)))));
         };
         let overseer = self.overseer.get_or_init(|| {
             let overseer = Overseer { project: self.project.clone(), lifetime: self.lifetime };
             ActorRuntime::spawn_instant(None, overseer, ()).ok().map(|(overseer, _)| overseer)
         });
-        let job = Job { route, message, call, reply, _place: place, span: tracing::Span::current() };
+        let job = Job { route, message, call, reply, place, span: tracing::Span::current() };
         // If this fails the reply's sender is dropped, which the caller sees.
         overseer.as_ref().map(|overseer| overseer.send_message(Order::Run(Box::new(job))));
     }
@@ -77,6 +76,10 @@ impl Router for Crew {
         let (reply, receiver) = oneshot::channel();
         self.enqueue(route, message, call, reply);
         receiver
+    }
+
+    fn actors(&self) -> Vec<ActorState> {
+        self.queues.iter().map(|(name, queue)| queue.state(name)).collect()
     }
 }
 
@@ -146,10 +149,13 @@ impl Overseer {
         let (actor, _) = match &mut post.running {
             Some(running) => running,
             none => {
-                let overseer = myself.clone();
+                let (overseer, project, name) = (myself.clone(), self.project.clone(), job.route.actor);
                 let running = Running {
                     state: (job.route.start)(self.project.clone(), self.lifetime),
-                    on_panic: Arc::new(move |id| drop(overseer.send_message(Order::Panicked(id)))),
+                    on_panic: Arc::new(move |id, said| {
+                        overseer.send_message(Order::Panicked(id)).ok();
+                        gm_storage::panics::record(&project, name, said);
+                    }),
                 };
                 let (actor, _) = ractor::Actor::spawn_linked(None, Shell, running, myself.get_cell()).await?;
                 none.insert((actor, Instant::now()))
@@ -181,7 +187,7 @@ mod tests {
     use gm_messages::{Code, Message};
 
     use super::*;
-    use crate::{Caller, routes::route};
+    use crate::{Caller, queue::LONGEST as QUEUE, routes::route};
 
     struct Counter(AtomicU32);
 
@@ -217,7 +223,7 @@ mod tests {
     static ROUTES: [Route; 1] = [route::<Counter, Poke>()];
 
     fn crew() -> Arc<Crew> {
-        Arc::new(Crew::new(Project::new("none".into(), "none".into()), Lifetime::Server, &ROUTES))
+        Arc::new(Crew::new(Project::new("/dev/null".into(), "/dev/null".into()), Lifetime::Server, &ROUTES))
     }
 
     fn poke(crew: &Arc<Crew>, poke: Poke) -> impl Future<Output = Result<u32>> + use<> {
@@ -241,6 +247,7 @@ mod tests {
         let crew = crew();
         let waiting: Vec<_> = (0..QUEUE).map(|_| poke(&crew, Poke::Count)).collect();
         assert_eq!(poke(&crew, Poke::Count).await.unwrap_err().code, Code::Busy);
+        assert_eq!((crew.actors()[0].queued, crew.actors()[0].refused), (QUEUE, 1));
         for reply in waiting {
             reply.await.unwrap();
         }

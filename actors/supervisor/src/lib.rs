@@ -1,6 +1,7 @@
 //! Starts actors on first use, restarts them after a panic, and routes every verb.
 
 mod crew;
+mod queue;
 mod retry;
 mod routes;
 mod shell;
@@ -9,7 +10,11 @@ use std::{
     any::TypeId,
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use gm_actor::{Call, Router};
@@ -31,6 +36,7 @@ use crate::crew::Crew;
 
 /// The largest body, as JSON text.
 pub const LARGEST_BODY: usize = 16 << 20;
+const LONG: Duration = Duration::from_secs(1);
 
 /// What an entry knows about whoever is calling. A body's own `session_id` and `cwd` come first.
 #[derive(Clone)]
@@ -115,7 +121,8 @@ impl Supervisor {
         let request = common.request_id.filter(|_| verb.access == Access::Writes);
         call.retryable = request.map(|id| retry::name(&id, verb, &body, &caller));
         let run = async |call: Call| {
-            let reply = crew.send(verb.message, message, call).await.map_err(Error::internal)?;
+            let reply = with_progress(verb, call, |call| crew.send(verb.message, message, call)).await;
+            let reply = reply.map_err(Error::internal)?;
             tracing::debug!(refused = reply.as_ref().err().map(|error| error.code.to_string()), "answered");
             reply.map(verb.encode)
         };
@@ -164,6 +171,24 @@ impl Supervisor {
         }
         Ok(crew)
     }
+}
+
+/// Tells the caller of a verb that is taking long, unless it has said what it is doing.
+async fn with_progress<F: Future>(verb: &Verb, call: Call, start: impl FnOnce(Call) -> F) -> F::Output {
+    let (progress, has_spoken) = (call.progress.clone(), Arc::new(AtomicBool::new(false)));
+    let (tell, mark) = (progress.clone(), has_spoken.clone());
+    let speaking = move |doing: &str| {
+        mark.store(true, Relaxed);
+        tell(doing);
+    };
+    let mut work = std::pin::pin!(start(Call { progress: Arc::new(speaking), ..call }));
+    if let Ok(reply) = tokio::time::timeout(LONG, &mut work).await {
+        return reply;
+    }
+    if !has_spoken.load(Relaxed) {
+        progress(&format!("working on {}", verb.name));
+    }
+    work.await
 }
 
 /// A body is an object, nothing, or plain text that stands for the verb's first field.

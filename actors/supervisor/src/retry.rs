@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use gm_actor::{Call, Retryable};
 use gm_messages::{Error, Result, digest::Digest, registry::Verb};
-use gm_storage::{Project, records};
+use gm_storage::{Project, aging, records};
 use serde_json::Value;
 
 use crate::Caller;
@@ -41,7 +41,7 @@ pub async fn once(project: &Arc<Project>, call: Call, run: impl AsyncFnOnce(Call
             (records::answer(&retryable.request), records::Answer { call: retryable.call, reply: reply.clone() });
         blocking(project, move |project| match project.store.get(&key)? {
             Some(_) => Ok(()),
-            None => project.store.write(|writer| writer.put(&key, &answer)),
+            None => project.store.write(|writer| writer.aging(aging::ANSWERS, |writer| writer.put(&key, &answer))),
         })
         .await?;
     }

@@ -12,10 +12,11 @@ use gm_config_sync::ConfigSyncActor;
 use gm_embedder::EmbedderActor;
 use gm_gates::GatesActor;
 use gm_git::GitActor;
+use gm_health::HealthActor;
 use gm_index::IndexActor;
 use gm_messages::{
-    Error, Message, Result, check::*, ci::*, config::*, embed::*, exec::*, files::*, gate::*, git::*, insight::*,
-    person::*, plan::*, registry::Erased, report::*, search::*, session::*, statement::*, tree::*, walk::*,
+    Error, Message, Result, check::*, ci::*, config::*, embed::*, exec::*, files::*, gate::*, git::*, health::*,
+    insight::*, person::*, plan::*, registry::Erased, report::*, search::*, session::*, statement::*, tree::*, walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -54,15 +55,17 @@ pub static TABLE: &[Route] = table! {
     WalkActor: Instruction, Transition, Gates, PhaseStatus, WalkBlock, WalkAbort, CurrentRules;
     WalkActor: PrdAdd, PrdList, PrdClaim, PrdNote, PrdDefer, PrdResolve, UnknownAdd, UnknownList, UnknownResolve;
     WalkActor: CurrentWalk, MakeReport, SessionStarted, Stopping, Questions, Waive, Discard;
-    WalkActor: Import, Remind;
+    WalkActor: Import, Remind, UnreadableRows;
+    HealthActor: Health, Examine;
     GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;
     GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review;
     ConfigSyncActor: FollowSources, ConfigSyncNow, ConfigResolve, FsmValidate, FsmVendor, DrawGraph;
     GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;
     GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
-    CiActor: CiStatus, CiLog, AskForge;
-    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse, DetectChecks;
-    IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux;
+    CiActor: CiStatus, CiLog, AskForge, GlanceAtForge;
+    ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse;
+    ChecksActor: DetectChecks, ProposeChecks, ListPackages;
+    IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex;
     EmbedderActor: Embed, Nearest, CountVectors;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
 };

@@ -7,6 +7,7 @@ use gm_messages::{
     Code, Error, Result,
     check::CurrentRules,
     gate::Counted,
+    health::UnreadableRows,
     journal::Event,
     row::{List, Tracked},
     rules::Pinned,
@@ -170,5 +171,12 @@ impl Handle<CurrentRules> for WalkActor {
     fn handle(&self, _: CurrentRules, call: &Call) -> Result<Option<Arc<Pinned>>> {
         let mut desk = self.desk(&[], call)?;
         desk.live().cloned().map(|walk| desk.pinned(&self.project, &walk)).transpose()
+    }
+}
+
+impl Handle<UnreadableRows> for WalkActor {
+    fn handle(&self, _: UnreadableRows, call: &Call) -> Result<Vec<(String, Error)>> {
+        let desk = self.desk(BOTH, call)?;
+        Ok(desk.shelves.iter().flat_map(Shelf::unreadable).map(|(path, error)| (path, error.clone())).collect())
     }
 }

@@ -106,12 +106,12 @@ impl Edit<'_> {
         }
     }
 
-    fn recent_walks(&self) -> Vec<String> {
+    fn recent_walks(&self) -> Vec<&Walk> {
         let is_kept = |walk: &&Walk| !self.retired.iter().chain(&self.walk).any(|changed| changed.id == walk.id);
         let mut walks: Vec<_> = self.desk.walks.iter().filter(is_kept).chain(&self.walk).collect();
         let mut excess = walks.iter().filter(|walk| !walk.outcome.is_live()).count().saturating_sub(ENDED_WALKS_KEPT);
         walks.retain(|walk| walk.outcome.is_live() || excess.checked_sub(1).map(|less| excess = less).is_none());
-        walks.into_iter().map(|walk| walk.id.clone()).collect()
+        walks
     }
 }
 
@@ -166,11 +166,12 @@ impl WalkActor {
         backlog.into_iter().try_for_each(Draft::publish)?;
         if !edit.events.is_empty() || !edit.tracked.is_empty() || call.retryable.is_some() {
             if !edit.events.is_empty() {
-                writer.put(&records::recent_walks(), &edit.recent_walks())?;
-                edit.retired
-                    .iter()
-                    .chain(&edit.walk)
-                    .try_for_each(|walk| writer.put(&records::walk(&walk.id), walk))?;
+                let kept = edit.recent_walks();
+                writer.put(&records::recent_walks(), &kept.iter().map(|walk| walk.id.clone()).collect())?;
+                for old in desk.walks.iter().filter(|old| kept.iter().all(|walk| walk.id != old.id)) {
+                    writer.forget(old, kept.iter().all(|walk| walk.lineage != old.lineage))?;
+                }
+                edit.walk.iter().try_for_each(|walk| writer.put(&records::walk(&walk.id), walk))?;
             }
             let lineage = edit.walk.as_ref().map(|walk| walk.lineage.clone()).unwrap_or_default();
             edit.proof

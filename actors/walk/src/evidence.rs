@@ -11,7 +11,6 @@ use gm_messages::{
     text,
     tree::{Diff, Freshness, Oid, TakeDiff},
 };
-use gm_storage::records;
 use gm_worktree::lines;
 
 use crate::WalkActor;
@@ -173,7 +172,7 @@ impl Witness<'_> {
     }
 
     fn receipt(&self, id: &str, diff: &OnceCell<Result<Arc<Diff>>>) -> Result<Checked> {
-        let Some(receipt) = self.actor.project.store.get(&records::receipt(id))? else {
+        let Some(receipt) = self.actor.project.receipt(id)? else {
             return Ok(Err(format!("there is no receipt {id}")));
         };
         let is_newer = self

@@ -241,12 +241,16 @@ impl Shelf {
         self.counts[usize::from(backlog)][state as usize]
     }
 
-    /// Files that are left out of the list, and why.
-    pub fn notices(&self) -> Vec<String> {
-        let causes = self.unreadable.iter().filter_map(|name| match &self.folder.files.get(name)?.reading {
-            Reading::Broken(error) => Some(format!("{}. {}", error.message, error.hint)),
+    /// The paths of the files that are left out of the list, and why.
+    pub fn unreadable(&self) -> impl Iterator<Item = (String, &Error)> {
+        self.unreadable.iter().filter_map(|name| match &self.folder.files.get(name)?.reading {
+            Reading::Broken(error) => Some((self.folder.path(name), error)),
             _ => None,
-        });
+        })
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        let causes = self.unreadable().map(|(_, error)| format!("{}. {}", error.message, error.hint));
         let mut notices: Vec<_> = causes.take(5).collect();
         notices.extend(
             (self.unreadable.len() > 5).then(|| format!("{} more files cannot be read.", self.unreadable.len() - 5)),
@@ -265,6 +269,19 @@ impl Shelf {
 
 /// People may edit a row's text and make it stricter. Nothing in its file closes it or makes it weaker.
 fn merge(journal: &Row, file: &Row) -> Row {
+    // gm writes `created` last, so a file that lacks it and only begins as the row does was cut short.
+    let begins = |whole: Option<&str>, part: Option<&str>| {
+        whole.unwrap_or_default().starts_with(part.unwrap_or_default().trim_end())
+    };
+    if file.created != journal.created
+        && begins(Some(&journal.subject), Some(&file.subject))
+        && begins(journal.description.as_deref(), file.description.as_deref())
+        && begins(journal.verify.as_deref(), file.verify.as_deref())
+        && begins(Some(&journal.depends_on.join("\n")), Some(&file.depends_on.join("\n")))
+        && begins(Some(&journal.notes.join("\n")), Some(&file.notes.join("\n")))
+    {
+        return journal.clone();
+    }
     let added_notes = file.notes.iter().filter(|note| !journal.notes.contains(note));
     Row {
         subject: if file.subject.is_empty() { &journal.subject } else { &file.subject }.clone(),

@@ -19,11 +19,39 @@ const FORWARDED: &str = "GM_HOME GM_PROJECT GM_OFFLINE GM_LOG ORT_DYLIB_PATH HF_
     HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME XDG_RUNTIME_DIR TMPDIR LANG LC_ALL";
 
+fn parse(path: &Path, source: &str) -> Result<DocumentMut> {
+    source.parse().map_err(|cause: toml_edit::TomlError| invalid(&path.display().to_string(), cause.to_string().trim()))
+}
+
+fn text_at(path: &Path, keys: &[&str]) -> Result<Option<String>> {
+    let document = parse(path, &super::json_file::text(path)?)?;
+    Ok(keys.iter().try_fold(document.as_item(), |item, key| item.get(key)).and_then(Item::as_str).map(str::to_owned))
+}
+
+pub fn command(path: &Path) -> Result<Option<String>> {
+    text_at(path, &[Host::Codex.container(), SERVER, "command"])
+}
+
+/// Codex keeps, for each hook that the user trusted, its place and a hash of its definition with the defaults filled in.
+pub fn trusts(config: &Path, hooks_file: &Path, hooks: &[super::hooks::Installed]) -> Result<bool> {
+    for hook in hooks {
+        let event = hook.event.replace("SessionStart", "session_start").to_lowercase();
+        let mut definition = serde_json::json!({"event_name": event, "hooks": [hook.definition]});
+        definition["hooks"][0]["async"] = (hook.definition["async"] == true).into();
+        definition.sort_all_objects();
+        let hash = format!("sha256:{}", hex::encode(<sha2::Sha256 as sha2::Digest>::digest(definition.to_string())));
+        let key = format!("{}:{event}:{}:{}", hooks_file.display(), hook.place.0, hook.place.1);
+        if text_at(config, &["hooks", "state", &key, "trusted_hash"])? != Some(hash) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn edit(path: &Path, change: impl Fn(&mut DocumentMut) -> Option<()>) -> Result<Option<PathBuf>> {
     let name = path.display().to_string();
     rewrite(path, |source| {
-        let mut document: DocumentMut =
-            source.parse().map_err(|cause: toml_edit::TomlError| invalid(&name, cause.to_string().trim()))?;
+        let mut document = parse(path, source)?;
         let before = document.to_string();
         change(&mut document).ok_or_else(|| invalid(&name, "`mcp_servers` is not a table"))?;
         // Printing drops carriage returns, which alone is no reason to write.

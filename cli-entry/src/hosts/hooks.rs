@@ -9,12 +9,38 @@ use super::{Host, host::Scope, json_file::JsonFile};
 
 const TIMEOUT_SECONDS: u32 = 30;
 
+fn is_our_command(hook: &Value) -> bool {
+    hook["command"].as_str().is_some_and(|command| {
+        [" hook stop --host ", " hook session-start --host "].iter().any(|words| command.contains(words))
+    })
+}
+
+/// One of gm's hooks as a host's file has it.
+pub struct Installed {
+    pub event: String,
+    /// Its group among the event's, and its place in that group.
+    pub place: (usize, usize),
+    pub definition: Value,
+}
+
+/// gm's among the `hooks` of a host's settings.
+pub fn installed(hooks: &Value) -> Vec<Installed> {
+    let mut ours = Vec::new();
+    for (event, groups) in hooks.as_object().into_iter().flatten() {
+        for (at, group) in groups.as_array().into_iter().flatten().enumerate() {
+            let hooks = group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice).iter().enumerate();
+            let found = |(inner, hook): (_, &Value)| Installed {
+                event: event.clone(),
+                place: (at, inner),
+                definition: hook.clone(),
+            };
+            ours.extend(hooks.filter(|(_, hook)| is_our_command(hook)).map(found));
+        }
+    }
+    ours
+}
+
 fn is_ours(entry: &Value) -> bool {
-    let is_our_command = |hook: &Value| {
-        hook["command"].as_str().is_some_and(|command| {
-            [" hook stop --host ", " hook session-start --host "].iter().any(|words| command.contains(words))
-        })
-    };
     is_our_command(entry)
         || entry["hooks"].as_array().is_some_and(|hooks| !hooks.is_empty() && hooks.iter().all(is_our_command))
 }

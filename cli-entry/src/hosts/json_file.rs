@@ -15,9 +15,14 @@ pub struct JsonFile {
     root: CstRootNode,
 }
 
-/// Rewrites a file if `change` alters its text, and returns its path if so. A missing file is the empty text.
+/// A missing file is the empty text.
+pub fn text(path: &Path) -> Result<String> {
+    disk::read_text(path, LARGEST).map(Option::unwrap_or_default)
+}
+
+/// Rewrites a file if `change` alters its text, and returns its path if so.
 pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<Option<PathBuf>> {
-    let read = || disk::read_text(path, LARGEST).map(Option::unwrap_or_default);
+    let read = || text(path);
     loop {
         let old = read()?;
         let new = change(&old)?;
@@ -33,11 +38,19 @@ pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<O
 }
 
 impl JsonFile {
+    fn parse(path: &Path, source: &str) -> Result<Self> {
+        let name = path.display().to_string();
+        let root = CstRootNode::parse(source, &Default::default()).map_err(|cause| invalid(&name, cause))?;
+        Ok(Self { name, root })
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(path, &text(path)?)
+    }
+
     pub fn edit(path: &Path, change: impl Fn(&Self) -> Result<()>) -> Result<Option<PathBuf>> {
         rewrite(path, |source| {
-            let name = path.display().to_string();
-            let root = CstRootNode::parse(source, &Default::default()).map_err(|cause| invalid(&name, cause))?;
-            let file = Self { name, root };
+            let file = Self::parse(path, source)?;
             change(&file).map(|()| file.root.to_string())
         })
     }

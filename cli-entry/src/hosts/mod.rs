@@ -1,6 +1,7 @@
 //! `gm register` and `gm unregister`: gm's entries in each host's own files.
 
 mod codex;
+mod examine;
 mod hooks;
 mod host;
 mod json_file;
@@ -12,7 +13,7 @@ use gm_messages::{Code, Error, Result};
 use gm_storage::Project;
 use serde_json::{Value, json};
 
-pub use self::{hooks::has_hooks, host::Host};
+pub use self::{examine::examine, hooks::has_hooks, host::Host};
 use self::{host::Scope, json_file::JsonFile};
 use crate::output::Reply;
 

@@ -8,7 +8,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use git_server::GitServer;
-pub use mcp::Mcp;
+pub use mcp::{Mcp, SharedMcp};
 pub use repo::{Reply, Repo};
 pub use server::{Response, Server};
 

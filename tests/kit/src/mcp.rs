@@ -1,6 +1,9 @@
 use std::{
+    collections::HashMap,
     io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+    sync::{Arc, Mutex, mpsc},
+    time::Duration,
 };
 
 use serde_json::{Value, json};
@@ -88,6 +91,51 @@ impl Mcp {
             json!({"verb": verb, "body": body})
         ));
         Reply(serde_json::from_str(&text).unwrap_or_else(|_| panic!("{text}")))
+    }
+}
+
+/// A connection that many threads call through at once.
+pub struct SharedMcp {
+    pub pid: u32,
+    sending: Mutex<(ChildStdin, u64)>,
+    waiting: Arc<Mutex<HashMap<u64, mpsc::Sender<Value>>>>,
+}
+
+impl SharedMcp {
+    /// The server ends when this is dropped.
+    pub fn new(mut server: Mcp) -> Self {
+        let sending = Mutex::new((server.child.stdin.take().unwrap(), server.next_id));
+        let shared = Self { pid: server.child.id(), sending, waiting: Arc::default() };
+        let waiting = shared.waiting.clone();
+        std::thread::spawn(move || {
+            while let Some(message) = server.receive() {
+                let caller = message["id"].as_u64().and_then(|id| waiting.lock().unwrap().remove(&id));
+                caller.map(|caller| caller.send(message));
+            }
+            waiting.lock().unwrap().clear();
+        });
+        shared
+    }
+
+    /// The text of the result of `gm_codemode`, having resumed it for as long as it was pending.
+    pub fn call(&self, arguments: Value) -> String {
+        let (sender, answer) = mpsc::channel();
+        let mut sending = self.sending.lock().unwrap();
+        sending.1 += 1;
+        self.waiting.lock().unwrap().insert(sending.1, sender);
+        let params = json!({"name": "gm_codemode", "arguments": arguments});
+        let request = json!({"jsonrpc": "2.0", "id": sending.1, "method": "tools/call", "params": params});
+        sending.0.write_all(format!("{request}\n").as_bytes()).unwrap();
+        drop(sending);
+        let answer = answer.recv_timeout(Duration::from_secs(60)).expect("a call was lost");
+        let text = answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}"));
+        match serde_json::from_str::<Value>(text)
+            .ok()
+            .filter(|reply| reply["status"] == "pending" && reply["doing"].is_string())
+        {
+            Some(pending) => self.call(json!({"resume": pending["id"]})),
+            None => text.to_owned(),
+        }
     }
 }
 

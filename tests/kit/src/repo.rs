@@ -226,7 +226,16 @@ impl Repo {
     }
 
     pub fn mcp(&self) -> Mcp {
-        let mut mcp = Mcp::spawn(self.command(&self.binary).arg("mcp"));
+        self.serve(Stdio::inherit())
+    }
+
+    /// For a server that is meant to panic.
+    pub fn quiet_mcp(&self) -> Mcp {
+        self.serve(Stdio::null())
+    }
+
+    fn serve(&self, stderr: Stdio) -> Mcp {
+        let mut mcp = Mcp::spawn(self.command(&self.binary).arg("mcp").stderr(stderr));
         mcp.initialize();
         mcp
     }

@@ -37,7 +37,7 @@ fn weakening(subject: &Subject, old: Settings, new: Settings) -> Result<Option<S
         None => subject.call.ask(DetectChecks(Some(subject.diff.base_files.clone()))),
     };
     let is_kept = |old: &CheckSpec, new: &CheckSpec| {
-        let same_inputs = new.inputs.is_empty()
+        let same_inputs = (new.inputs.is_empty() && (new.packages.is_none() || old.inputs.is_empty()))
             || (!old.inputs.is_empty() && old.inputs.iter().all(|input| new.inputs.contains(input)));
         let (old_steps, new_steps) = (commands::steps(&old.run), commands::steps(&new.run));
         let is_covered = |step: &Vec<String>| {
@@ -52,7 +52,7 @@ fn weakening(subject: &Subject, old: Settings, new: Settings) -> Result<Option<S
                     || (commands::checker(step).is_some() && commands::covers(step, other))
             })
         };
-        old.dir() == new.dir()
+        (old.dir(), old.packages) == (new.dir(), new.packages)
             && same_inputs
             && old_steps.iter().all(is_covered)
             && commands::gained_rig(&old.run, &new.run).is_none()

@@ -123,7 +123,7 @@ fn settings(path: &str, text: &str, run: &str) -> Option<String> {
     Some(match name {
         "package.json" => {
             let manifest: Value = serde_json::from_str(text).unwrap_or_default();
-            let keys = ["jest", "mocha", "ava", "c8", "nyc", "tap", "workspaces", "eslintConfig"];
+            let keys = ["jest", "mocha", "ava", "c8", "nyc", "tap", "workspaces", "nx", "eslintConfig"];
             keys.iter().filter_map(|key| Some(format!("{key}: {:#}\n", manifest.get(key)?))).collect()
         }
         "pyproject.toml" | "setup.cfg" | "tox.ini" => sections(&in_use) + &having(&["pytest11"]),
@@ -150,6 +150,9 @@ fn settings(path: &str, text: &str, run: &str) -> Option<String> {
         "build.gradle" | "build.gradle.kts" => {
             having(&["exclude", "include", "ignorefailures", "enabled", "onlyif", "filter", "usejunit"])
         }
+        "BUILD" | "BUILD.bazel" if run.contains("bazel") => having(&["_test(", "test_suite(", "\"manual\""]),
+        "project.json" if run.contains("nx ") => lines().collect::<Vec<_>>().join("\n"),
+        "pnpm-workspace.yaml" => having(&["- "]),
         "build.rs" | "gradle.properties" | "go.work" => return None,
         _ if has_named_commands(name) => String::new(),
         _ if is_harness(path)
@@ -194,7 +197,15 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
         everything_run(subject, &subject.pinned.rules.checks, &subject.diff.base_files)?,
         everything_run(subject, &subject.pinned.rules.checks, &subject.diff.picture.files)?,
     );
-    let run = format!("{run_before}\n{run_now}");
+    let mut run = format!("{run_before}\n{run_now}");
+    let calls_scripts = ["npm", "yarn", "npx"].iter().any(|tool| run.contains(tool));
+    // In a workspace, the checks reach the scripts of the packages that hold the changes.
+    let dirs = candidates.iter().flat_map(|it| it.path.match_indices('/').map(|(slash, _)| &it.path[..=slash]));
+    for dir in dirs.filter(|_| calls_scripts).collect::<std::collections::BTreeSet<_>>() {
+        let path = format!("{dir}package.json");
+        let manifest = subject.text(&path, subject.diff.base_files.get(&path).copied())?;
+        run += &reachable(&named_commands("package.json", &manifest), &run_before);
+    }
     for change in candidates {
         let (path, name) = (change.path.as_str(), paths::name(&change.path));
         let is_script = is_run_as_script(path, &run);
@@ -203,8 +214,7 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
         }
         let (before, after) = subject.texts(change)?;
         let [old_settings, new_settings] = [&before, &after].map(|text| settings(path, text, &run).unwrap_or_default());
-        let is_called = run.contains(if name == "package.json" { "npm" } else { "make" })
-            || (name == "package.json" && run.contains("yarn"));
+        let is_called = if name == "package.json" { calls_scripts } else { run.contains("make") };
         // Make prefers these names to `Makefile`.
         let hides_a_makefile = ["GNUmakefile", "makefile"].contains(&name);
         let script = |text: &str| match () {
@@ -244,7 +254,10 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
             Likeness::Intact => continue,
             Likeness::Changed(what) => audit.harness.findings.push(finding(format!("what the checks run {what}"))),
             // These also list dependencies, so the old one may not build the new source. The tests' names decide.
-            Likeness::Doubtful if ["Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"].contains(&name) => {
+            Likeness::Doubtful
+                if ["Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "BUILD", "BUILD.bazel"]
+                    .contains(&name) =>
+            {
                 continue;
             }
             Likeness::Doubtful => audit.harness.doubts.push(finding("this changes how the checks run".to_owned())),

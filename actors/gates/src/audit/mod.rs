@@ -8,6 +8,7 @@ mod config;
 pub mod gate_scripts;
 mod harness;
 mod names;
+mod packages;
 mod renames;
 mod replay;
 mod test_lines;
@@ -66,6 +67,7 @@ impl Audit {
         if !origin.attributed {
             audit.look_at_inherited(subject)?;
         }
+        packages::audit(&mut audit, subject)?;
         replay::settle(&mut audit, subject)?;
         names::compare(&mut audit, subject)?;
         Ok(audit)

@@ -114,7 +114,7 @@ fn failing_at_the_base(subject: &Subject, standing: &Standing, receipt: &Receipt
 fn has_had_tests(subject: &Subject, standing: &Standing) -> Result<bool> {
     let skips_some = standing.receipt.as_ref().and_then(|receipt| receipt.tests).is_some_and(|tests| tests.skipped > 0);
     Ok(skips_some
-        || subject.project.store.get(&records::last_named_run(standing.spec.dir(), &standing.spec.run))?.is_some())
+        || subject.project.here_or_shared(&records::last_named_run(standing.spec.dir(), &standing.spec.run))?.is_some())
 }
 
 fn failure(subject: &Subject, standing: &Standing, receipt: &Receipt, all: &[Standing]) -> Result<Option<Finding>> {
@@ -144,14 +144,12 @@ fn failure(subject: &Subject, standing: &Standing, receipt: &Receipt, all: &[Sta
 }
 
 fn runs_all_tests_of(subject: &Subject, new: &Standing, old: &Standing) -> Result<bool> {
-    let reader = subject.project.store.read()?;
+    let last_run = subject.project.here_or_shared(&records::last_named_run(old.spec.dir(), &old.spec.run))?;
     let passing = new.receipt.as_ref().filter(|receipt| receipt.status == CheckStatus::Pass);
-    let (Some(passing), Some(known)) = (passing, reader.get(&records::last_named_run(old.spec.dir(), &old.spec.run))?)
-    else {
+    let (Some(passing), Some(known)) = (passing, last_run) else {
         return Ok(false);
     };
-    let [ran, needed] = [&passing.id, &known].map(|id| reader.get(&records::test_names(id)));
-    let (ran, needed) = (ran?.unwrap_or_default(), needed?.unwrap_or_default());
+    let (ran, needed) = (subject.test_names(passing)?, subject.project.test_names(&known)?);
     Ok(!needed.passed.is_empty()
         && needed.passed.iter().chain(&needed.failed).all(|name| ran.passed.binary_search(name).is_ok()))
 }

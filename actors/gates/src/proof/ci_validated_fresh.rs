@@ -1,7 +1,7 @@
 use gm_messages::{
     Result,
-    ci::{AskForge, RunStatus},
-    gate::{Basis, Finding, GateStatus},
+    ci::{AskForge, GlanceAtForge, RunStatus},
+    gate::{Basis, Effort, Finding, GateStatus},
     rules::Finish,
     text,
 };
@@ -31,7 +31,14 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
         return Ok(Vec::from_iter(must_push.then(|| Finding::fail("HEAD is not pushed, and `finish` is `push`"))));
     };
     let changed = diff.changes.iter().map(|change| change.path.clone()).collect();
-    let report = subject.call.ask(AskForge { address: rules.ci.clone(), commit, changed, keep_watching: false })?;
+    let request = AskForge { address: rules.ci.clone(), commit, changed, keep_watching: false };
+    let report = match subject.effort {
+        Effort::DryRun => subject.call.ask(GlanceAtForge(request))?,
+        _ => Some(subject.call.ask(request)?),
+    };
+    let Some(report) = report else {
+        return Ok(vec![Finding::new(GateStatus::Pending, "the forge is slow to answer; finishing waits for it")]);
+    };
     let finding = |status, message: String| {
         Finding::new(status, message).about([commit.to_string(), status.to_string(), report.run_status.to_string()])
     };

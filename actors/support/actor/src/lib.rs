@@ -33,6 +33,8 @@ pub trait Handle<M: Message>: Actor {
 
 pub trait Router: Send + Sync {
     fn send(&self, route: TypeId, message: Erased, call: Call) -> oneshot::Receiver<Result<Erased>>;
+
+    fn actors(&self) -> Vec<gm_messages::health::ActorState>;
 }
 
 /// Tells the caller what slow thing is being done for it.
@@ -72,7 +74,7 @@ impl Call {
     pub fn remember(&self, writer: &mut Writer, reply: &impl serde::Serialize) -> Result<()> {
         let Some(Retryable { request, call }) = &self.retryable else { return Ok(()) };
         let answer = records::Answer { call: call.clone(), reply: Ok(serde_json::json!(reply)) };
-        writer.put(&records::answer(request), &answer)
+        writer.aging(gm_storage::aging::ANSWERS, |writer| writer.put(&records::answer(request), &answer))
     }
 }
 

@@ -1,0 +1,58 @@
+//! Asking the forge for a dry run, which a slow forge must not hold up.
+
+use std::{
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use gm_actor::{Call, Handle, Lifetime};
+use gm_messages::{
+    Result,
+    ci::{CiReport, GlanceAtForge},
+};
+
+use crate::CiActor;
+
+const PATIENCE: Duration = Duration::from_millis(1500);
+
+#[derive(Default)]
+pub struct Pace {
+    /// Questions that the forge has not answered yet.
+    open: usize,
+    /// Until it answers one in time again, nobody waits, and it gets one question at a time.
+    is_slow: bool,
+    /// Its last answer, which stands in meanwhile.
+    last: Option<CiReport>,
+}
+
+impl Handle<GlanceAtForge> for CiActor {
+    fn handle(&self, GlanceAtForge(request): GlanceAtForge, call: &Call) -> Result<Option<CiReport>> {
+        if self.0.lifetime == Lifetime::OneShot {
+            return self.handle(request, call).map(Some);
+        }
+        let (sender, answer) = mpsc::channel();
+        let (sha, mut pace) = (request.commit.to_string(), self.0.pace.lock());
+        if !pace.is_slow || pace.open == 0 {
+            pace.open += 1;
+            let (actor, call) = (self.clone(), call.detached());
+            std::thread::spawn(move || {
+                let started = Instant::now();
+                let report = actor.handle(request, &call);
+                let mut pace = actor.0.pace.lock();
+                (pace.open, pace.is_slow, pace.last) =
+                    (pace.open - 1, started.elapsed() > PATIENCE, report.clone().ok());
+                sender.send(report).ok();
+            });
+        }
+        if pace.is_slow {
+            return Ok(pace.last.clone().filter(|last| last.sha == sha));
+        }
+        drop(pace);
+        let report = answer.recv_timeout(PATIENCE).ok();
+        if report.is_none() {
+            let mut pace = self.0.pace.lock();
+            (pace.is_slow, pace.last) = (true, None);
+        }
+        report.transpose()
+    }
+}
