@@ -110,13 +110,14 @@ fn what_is_too_large_or_too_deep_is_refused_and_the_server_goes_on() {
         let (text, failed) = server.script(&code);
         assert!(failed && text.contains(says), "{code:.80}: {text:.200}");
     }
+    // A line that is too deep to parse has no id to answer to.
     for filler in [deep.clone(), format!("\"{}\"", "x".repeat(17 << 20))] {
         let line = format!(
             r#"{{"jsonrpc":"2.0","id":900,"method":"tools/call","params":{{"name":"gm_query","arguments":{{"code":{filler}}}}}}}"#
         );
         std::io::Write::write_all(server.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
-        assert!(server.receive().is_some_and(|answer| answer["error"].is_object()));
     }
+    assert!(server.answer(900).is_some_and(|answer| answer["code"] == -32600));
     server.gm("phase-status", json!({})).ok();
     repo.write(".gm/prd/deep.yml", &format!("id: deep\nsubject: {deep}")).cli(&["prd-list"]).ok().says("deep.yml");
     repo.write(".gm/gm.config.json", &format!("{{\"checks\": {deep}}}")).cli(&["check"]).refused("invalid_config");

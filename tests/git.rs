@@ -160,3 +160,41 @@ fn staged_edits_detached_commits_and_earlier_commits_are_not_lost() {
     repo.cli(&["git_worktree", "--action", "remove", "--path", "../loose"]).refused("would_lose_work");
     repo.cli(&["git_commit", "Mine now", "--amend"]).refused("would_lose_work");
 }
+
+#[test]
+fn a_servers_status_and_diff_are_those_of_a_fresh_look_after_any_steps() {
+    let steps = [
+        "echo NUMBER >> FILE",
+        "echo NUMBER >> FILE",
+        "echo NUMBER >> FILE",
+        "rm -f FILE",
+        "chmod +x FILE",
+        "git add -f FILE",
+        "git add -N FILE",
+        "git rm -q --cached FILE",
+        "git checkout -q HEAD FILE",
+        "git commit -qm Step",
+        "git reset -q",
+        "git stash -q",
+    ];
+    let files = ["price.sh", "new.txt", "sub/a.txt", "ignored/b.txt", "sub/c.log"];
+    for seed in 0..3 {
+        let (repo, mut random) = (shop(), fastrand::Rng::with_seed(seed));
+        repo.write(".gitignore", "ignored/\n*.log\n").commit().begin();
+        let (mut server, mut done) = (repo.mcp(), Vec::new());
+        for number in 0..40 {
+            let step = random.choice(steps).unwrap().replace("FILE", random.choice(files).unwrap());
+            repo.sh(&format!("mkdir -p sub ignored; {} || true", step.replace("NUMBER", &number.to_string())));
+            done.push(step);
+            for (verb, body, part) in [("git_status", json!({}), ""), ("report", json!({"format": "json"}), "/changed")]
+            {
+                let [kept, fresh] = [server.gm(verb, body.clone()), repo.gm(verb, body)].map(|reply| {
+                    let mut reply = reply.ok().0;
+                    reply.as_object_mut().unwrap().shift_remove("reminder");
+                    reply.pointer(part).cloned().unwrap()
+                });
+                assert_eq!(kept, fresh, "{done:?}");
+            }
+        }
+    }
+}

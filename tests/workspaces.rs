@@ -194,3 +194,26 @@ fn turborepo_and_nx_carry_the_checks_and_their_caches_hide_no_failure() {
         repo.commit().finish().refused("gate_denied").says(&file);
     }
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_script_that_needs_npm_itself_gets_it() {
+    let repo = node_workspace("npm");
+    repo.write("p/a/one.js", "module.exports = process.env.npm_execpath ? 1 : 2;\n");
+    repo.swap("p/b/package.json", "\"test\":", "\"posttest\": \"touch ../../../after\", \"test\":");
+    repo.cli(&["init"]).ok();
+    assert_eq!(repo.cli(&["check"]).ok()["checks"][0]["flaky"], Value::Null);
+    assert!(repo.beside("after").exists());
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn breaking_a_package_that_another_imports_is_no_old_failure() {
+    let repo = node_workspace("npm");
+    repo.write("p/a/one.js", "module.exports = require('b/two.js') - 1;\n")
+        .write("p/b/two.js", "module.exports = 2;\n");
+    repo.swap("p/a/package.json", "\"version\"", "\"dependencies\": {\"b\": \"*\"}, \"version\"").sh("npm install");
+    repo.cli(&["init"]).ok();
+    repo.commit().begin().write("p/b/two.js", "module.exports = 3;\n").resolve("fix", "p/b/two.js:1").ok();
+    assert_eq!(repo.commit().finish().gate("checks-pass")["status"], "fail");
+}

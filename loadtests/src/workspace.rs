@@ -52,9 +52,10 @@ pub fn run(bench: &mut Bench) {
     };
     report("the first run", vec![both(PACKAGES)], 1.0);
     report("no change", (0..ROUNDS).map(|_| both(0)).collect(), 2.0);
-    let after_an_edit = |round| {
-        repo.append(&format!("packages/p{}/src/1.js", PACKAGES - 1), &format!("// {round}\n"));
-        both(1)
-    };
-    report("one leaf edited", (0..ROUNDS).map(after_an_edit).collect(), 2.0);
+    let edit = |round| _ = repo.append(&format!("packages/p{}/src/1.js", PACKAGES - 1), &format!("// {round}\n"));
+    report("one leaf edited", (0..ROUNDS).map(edit).map(|()| both(1)).collect(), 2.0);
+
+    // Turborepo starts npm to run each script. With an argument after `test`, so does gm.
+    repo.swap(".gm/gm.config.json", "npm test", "npm test --").cli(&["check"]).ok();
+    report("one leaf edited, both through npm", (0..ROUNDS).map(edit).map(|()| both(1)).collect(), 2.0);
 }

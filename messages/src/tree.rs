@@ -134,6 +134,9 @@ pub struct Picture {
     pub other_repositories: std::collections::BTreeSet<String>,
     /// What is in each submodule that is checked out.
     pub submodules: BTreeMap<String, Arc<Picture>>,
+    /// Which scan this is an update of, and each path of `files` that an update has set since.
+    pub scan: u64,
+    pub touched: Vec<String>,
     whole_digest: OnceLock<String>,
 }
 
@@ -146,6 +149,8 @@ impl Clone for Picture {
             submodule_dirt: self.submodule_dirt.clone(),
             other_repositories: self.other_repositories.clone(),
             submodules: self.submodules.clone(),
+            scan: self.scan,
+            touched: self.touched.clone(),
             whole_digest: OnceLock::new(),
         }
     }
@@ -246,6 +251,8 @@ pub struct Diff {
     /// The base, with other people's commits applied.
     pub base_files: Arc<Files>,
     pub head_files: Arc<Files>,
+    /// The paths at which the worktree differs from HEAD, in order.
+    pub uncommitted: Vec<String>,
     pub picture: Arc<Picture>,
 }
 
@@ -273,6 +280,9 @@ pub struct TakePicture(pub Freshness);
 /// Records the repository as it is now, for work that begins now.
 pub struct TakeOrigin;
 
+/// Asks for the only paths at which the worktree can differ from HEAD, if a watcher makes that quick.
+pub struct SuspectPaths;
+
 pub struct TakeDiff {
     pub pinned: Arc<crate::rules::Pinned>,
     pub freshness: Freshness,
@@ -281,5 +291,6 @@ pub struct TakeDiff {
 crate::messages! {
     TakePicture => Arc<Picture>;
     TakeOrigin => Origin;
+    SuspectPaths => Option<Vec<String>>;
     TakeDiff => Arc<Diff>;
 }

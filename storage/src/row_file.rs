@@ -270,7 +270,11 @@ impl Fields {
             Some(Value::Array(items)) => items,
             Some(one) => vec![one],
         };
-        items.iter().filter(|item| !item.is_null()).map(|item| scalar(item).unwrap_or_else(|| item.to_string())).collect()
+        items
+            .iter()
+            .filter(|item| !item.is_null())
+            .map(|item| scalar(item).unwrap_or_else(|| item.to_string()))
+            .collect()
     }
 }
 

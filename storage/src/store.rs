@@ -224,7 +224,7 @@ fn explain(path: &Path, cause: redb::Error) -> Error {
 }
 
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    let hint = "`gm doctor --fix` moves it aside and makes it again from its copy; only receipts are lost.";
+    let hint = "`gm doctor --fix` moves it aside and makes it again from its copy, which has the walks and rows.";
     Error::new(Code::StoreDamaged, format!("{} is damaged: {cause}", path.display()), hint)
 }
 

@@ -80,9 +80,7 @@ const ECOSYSTEMS: [Ecosystem; 6] = [
 ];
 
 pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
-    let mut manifests: Vec<_> = files
-        .keys()
-        .filter(|path| path.bytes().filter(|byte| *byte == b'/').count() <= DEEPEST_MANIFEST)
+    let mut manifests: Vec<_> = shallow(files)
         .map(|path| path.split_at(path.rfind('/').map_or(0, |slash| slash + 1)))
         .filter(|(_, name)| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.manifests.contains(name)))
         .filter(|(dir, _)| !is_foreign(dir))
@@ -105,7 +103,9 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
     let make = make(&top);
     let is_python = |spec: &CheckSpec| spec.name.starts_with("pytest");
     let at_the_top = |path: &str| is_python_test(path) && !path.trim_start_matches("tests/").contains('/');
-    if !found.iter().any(is_python) && make.is_none() && (found.is_empty() || files.keys().any(|path| at_the_top(path)))
+    if !found.iter().any(is_python)
+        && make.is_none()
+        && (found.is_empty() || shallow(files).any(|path| at_the_top(path)))
     {
         found.extend(python(&top).map(|run| spec("pytest", "", run)));
     }
@@ -117,6 +117,19 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
         found.extend(make.map(|(run, _)| spec("make", "", run)));
     }
     crate::orchestrators::take_over(root, files, found)
+}
+
+/// The paths where a manifest may be. Deeper folders are jumped over, since they hold most of a large tree.
+fn shallow(files: &Files) -> impl Iterator<Item = &String> {
+    let mut rest = files.range::<String, _>(..);
+    std::iter::from_fn(move || {
+        loop {
+            let (path, _) = rest.next()?;
+            let Some((slash, _)) = path.match_indices('/').nth(DEEPEST_MANIFEST) else { return Some(path) };
+            // `0` sorts right after `/`.
+            rest = files.range(format!("{}0", &path[..slash])..);
+        }
+    })
 }
 
 /// Whether a tool that runs here also tests the projects in the folders below.
@@ -184,7 +197,8 @@ fn python(place: &Place) -> Option<String> {
     let is_own = |path: &&String| {
         !["vendor/", "third_party/", "node_modules/", "fixtures/"].iter().any(|dir| path.contains(dir))
     };
-    (configured || below.filter(is_own).any(|path| is_python_test(path))).then_some(())?;
+    (configured || below.filter(|path| path.ends_with(".py") && is_python_test(path)).any(|path| is_own(&path)))
+        .then_some(())?;
     let python = python_command(place.root, place.dir);
     let is_plain_django = place.has("manage.py") && !configured && !place.has("conftest.py");
     Some(if is_plain_django { format!("{python} manage.py test") } else { format!("{python} -m pytest") })

@@ -13,6 +13,7 @@ mod receipts;
 mod rehearse;
 mod run;
 mod runner;
+mod script;
 mod select;
 mod summary;
 mod toolchain;

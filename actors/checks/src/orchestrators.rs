@@ -2,9 +2,16 @@
 
 use std::path::Path;
 
-use gm_messages::{check::CheckSpec, tree::Files};
+use gm_messages::{
+    check::{CheckSpec, WorkspaceKind},
+    tree::Files,
+};
 
-use crate::detect::{self, text};
+use crate::{
+    detect::{self, text},
+    packages::text_in,
+    workspace::Workspace,
+};
 
 /// The rule sets by which Bazel builds what each of the other checks would test.
 const BAZEL_RULES: [(&str, &[&str]); 6] = [
@@ -24,7 +31,13 @@ pub fn take_over(root: &Path, files: &Files, mut found: Vec<CheckSpec>) -> Vec<C
         let script = detect::package_json(root)["scripts"]["test"].as_str().unwrap_or_default().to_owned();
         let fans_out =
             ["turbo", "nx", "lerna"].iter().any(|tool| script.split([' ', ';', '&']).any(|word| word == *tool));
-        found.retain(|spec| tool_of(spec) != "npm" || (spec.dir.is_none() && !fans_out));
+        let workspace = Workspace::read(WorkspaceKind::Npm, &CheckSpec::default(), files, &|path| text_in(root, path));
+        let is_member = |dir: &String| {
+            let mut packages = workspace.iter().flat_map(|workspace| &workspace.packages);
+            packages.any(|package| package.dir == format!("{dir}/"))
+                || files.contains_key(&format!("{dir}/project.json"))
+        };
+        found.retain(|spec| tool_of(spec) != "npm" || !spec.dir.as_ref().map_or(fans_out, is_member));
         let launcher = match detect::node_manager(root, "") {
             "npm" => "npx --no --",
             "pnpm" => "pnpm exec",

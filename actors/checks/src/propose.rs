@@ -10,8 +10,20 @@ use gm_messages::{
 
 use crate::{detect, packages::text_in, workspace::Workspace};
 
-/// What a script at a workspace's top has if it only calls those of the packages.
-const FANS_OUT: [&str; 6] = ["--workspaces", "-ws", "-r", "--recursive", "workspaces", "lerna"];
+/// Whether a script at a workspace's top does nothing but call those of the packages.
+fn only_fans_out(script: &str) -> bool {
+    let words: Vec<_> = script.split_whitespace().collect();
+    let flags: &[&str] = match words[..] {
+        _ if script.contains(['&', ';', '|', '\n']) => return false,
+        ["npm", ..] => &["--workspaces", "-ws", "--ws"],
+        ["pnpm", ..] => &["-r", "--recursive"],
+        ["yarn", ..] => &["workspaces"],
+        ["lerna", ..] => &["run"],
+        _ => return false,
+    };
+    let runs_tests = words.contains(&"test") && !words.contains(&"--") && !words.contains(&"--include-workspace-root");
+    runs_tests && words.iter().any(|word| flags.contains(word))
+}
 
 pub fn checks(root: &Path, files: &Files) -> Result<Vec<CheckSpec>> {
     let mut checks = detect::checks(root, files);
@@ -32,9 +44,7 @@ pub fn checks(root: &Path, files: &Files) -> Result<Vec<CheckSpec>> {
         let script = detect::package_json(root)["scripts"]["test"].as_str().map(str::to_owned);
         let has_other_tests = match kind {
             WorkspaceKind::Npm => {
-                let is_own = |script: String| {
-                    !script.contains("no test specified") && !script.split(' ').any(|word| FANS_OUT.contains(&word))
-                };
+                let is_own = |script: String| !script.contains("no test specified") && !only_fans_out(&script);
                 has_one_for_node || script.is_some_and(is_own)
             }
             WorkspaceKind::Uv => files.keys().any(|path| detect::is_python_test(path) && !is_inside(path)),
@@ -43,11 +53,27 @@ pub fn checks(root: &Path, files: &Files) -> Result<Vec<CheckSpec>> {
         if dirs.len() > 1 && !has_other_tests && !has_bazel {
             let is_covered = |old: &CheckSpec| {
                 old.name.split(':').next() == Some(name)
-                    && old.dir.as_ref().is_none_or(|dir| dirs.contains(&&*format!("{dir}/")))
+                    && match &old.dir {
+                        Some(dir) => dirs.contains(&&*format!("{dir}/")),
+                        None => kind != WorkspaceKind::Go || dirs.contains(&""),
+                    }
             };
             checks.retain(|old| !is_covered(old));
             checks.push(spec);
         }
     }
     Ok(checks)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_script_with_work_of_its_own_is_kept() {
+        for script in ["npm test --workspaces", "pnpm -r test", "yarn workspaces run test", "lerna run test"] {
+            assert!(super::only_fans_out(script), "{script}");
+        }
+        for script in ["mocha --recursive test", "node -r esm test", "eslint . && npm test -ws", "pnpm -r lint"] {
+            assert!(!super::only_fans_out(script), "{script}");
+        }
+    }
 }

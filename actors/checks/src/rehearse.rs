@@ -143,8 +143,26 @@ impl ChecksActor {
         for shared in
             dirs.iter().flat_map(|dir| SHARED.map(|name| dir.join(name))).filter(|shared| root.join(shared).exists())
         {
-            symlink(root.join(&shared), tree.join(&shared)).ok();
+            let (from, to) = (root.join(&shared), tree.join(&shared));
+            if shared.ends_with("node_modules") { link_each(&from, &to) } else { symlink(from, to) }.ok();
         }
         Ok(scratch)
     }
+}
+
+/// A workspace's own packages are relative links in `node_modules`. Copied as they are, they lead into the copy.
+fn link_each(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)?.flatten() {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        match fs::read_link(&from) {
+            Ok(target) => symlink(target, &to).and_then(|()| match to.exists() {
+                true => Ok(()),
+                false => fs::remove_file(&to).and_then(|()| symlink(&from, &to)),
+            }),
+            Err(_) if entry.file_name().to_string_lossy().starts_with('@') => link_each(&from, &to),
+            Err(_) => symlink(from, to),
+        }?;
+    }
+    Ok(())
 }

@@ -23,7 +23,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::{
     attempt::{Attempt, Env},
     binding::{Binding, Narrowing},
-    receipts, toolchain,
+    receipts, script, toolchain,
     why::News,
 };
 
@@ -205,9 +205,17 @@ impl<'a> Bench<'a> {
         }
         let mut failed_before =
             earlier.map(|it| self.project.test_names(&it.id)).transpose()?.unwrap_or_default().failed;
-        let mut attempt = self.attempt(spec, &dir, env, &format!(": {}", text::clip(&spec.run, 80)))?;
-        if attempt.status == CheckStatus::Fail && !attempt.summary.names.failed.is_empty() && failed_before.is_empty() {
-            failed_before = attempt.summary.names.failed;
+        // A script that fails without npm gets its second run through npm.
+        let direct = (!env.is_empty() && earlier.is_none_or(|it| it.status == CheckStatus::Pass))
+            .then(|| script::direct(spec, &dir))
+            .flatten();
+        let (first, more_env) = direct.clone().unwrap_or_else(|| (spec.clone(), Env::new()));
+        let how = format!(": {}", text::clip(&first.run, 80));
+        let mut attempt = self.attempt(&first, &dir, &[env.clone(), more_env].concat(), &how)?;
+        let may_be_flaky =
+            attempt.status == CheckStatus::Fail && !attempt.summary.names.failed.is_empty() && failed_before.is_empty();
+        if may_be_flaky || (direct.is_some() && !matches!(attempt.status, CheckStatus::Pass | CheckStatus::Timeout)) {
+            failed_before = if direct.is_some() { Vec::new() } else { attempt.summary.names.failed };
             attempt = self.attempt(spec, &dir, env, " again, in case the failure is flaky")?;
         }
         failed_before.retain(|name| attempt.status == CheckStatus::Pass || attempt.summary.names.passed.contains(name));

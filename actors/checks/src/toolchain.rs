@@ -19,6 +19,7 @@ const LAUNCHED: [(&str, &str); 7] = [
 pub fn of(command: &str, dir: &Path) -> String {
     let words = shlex::split(command).unwrap_or_default();
     let Some(program) = words.iter().find(|word| !word.contains('=')) else { return String::new() };
+    let program = &program.replace("$GM_WORKSPACE", ".");
     let launched = LAUNCHED.iter().filter(|(tool, _)| tool == program).map(|(_, launched)| *launched);
     let identify = |name: &str| {
         let path = which::which_in(name, std::env::var_os("PATH"), dir).ok()?.canonicalize().ok()?;

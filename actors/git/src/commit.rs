@@ -12,7 +12,7 @@ use gm_messages::{
     git::{Committed, Done, GitAdd, GitCommit},
     rules::Finish,
     text,
-    tree::{Change, Content, FileKind, Freshness, TakeDiff, differences, is_record},
+    tree::{Change, Content, FileKind, Freshness, TakeDiff, is_record},
     walk::{CurrentWalk, WalkView},
 };
 use gm_storage::stamp::Stamp;
@@ -160,7 +160,7 @@ impl GitActor {
             is_new && written.is_some_and(|written| written + 20 < walk.pinned.origin.at as i64)
         };
         let (mut whole, mut parts, mut entangled) = (Vec::new(), String::new(), Vec::new());
-        for (path, ..) in differences(&diff.head_files, &diff.picture.files) {
+        for path in diff.uncommitted.iter().map(String::as_str) {
             match share::uncommitted(&self.git, &walk.pinned.origin, &diff, path)? {
                 Uncommitted::Nothing => {}
                 Uncommitted::Whole if was_there_before(path) => {}

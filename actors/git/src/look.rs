@@ -4,17 +4,32 @@ use gm_actor::{Call, Handle};
 use gm_messages::{
     Result,
     git::{Commit, Commits, GitDiff, GitLog, GitShow, GitStatus, Patch, StatusList},
+    tree::SuspectPaths,
     walk::CurrentWalk,
 };
 
 use crate::{GitActor, program::word};
 
 const PAGE: usize = 60_000;
+/// Git tries each pathspec on each entry of the index.
+const MOST_NAMED: usize = 100;
 /// A diff runs no program that the repository's attributes name.
 const PLAIN: [&str; 2] = ["--no-ext-diff", "--no-textconv"];
 
 impl GitActor {
+    /// Git still gives the answer, but need not look at the files that gm knows to be as they were committed.
+    fn narrowed(&self, call: &Call) -> Option<Vec<String>> {
+        let suspects = call.ask(SuspectPaths).ok()??;
+        let staged = self.run("diff", call).args(["--cached", "--name-only", "--no-renames", "-z"]).output().ok()?;
+        let paths: Vec<_> = suspects.iter().map(String::as_str).chain(staged.split_terminator('\0')).collect();
+        let can_be_named =
+            paths.len() <= MOST_NAMED && !paths.iter().any(|it| it.contains(char::REPLACEMENT_CHARACTER));
+        can_be_named.then(|| paths.iter().map(|path| format!(":(top,literal){path}")).collect())
+    }
+
     pub(crate) fn status(&self, pathspecs: &[String], call: &Call) -> Result<StatusList> {
+        let narrowed = pathspecs.is_empty().then(|| self.narrowed(call)).flatten();
+        let pathspecs = narrowed.as_deref().unwrap_or(pathspecs);
         let output = self
             .run("status", call)
             .args(["--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all"])

@@ -20,7 +20,12 @@ pub fn everything(project: &Project, call: &Call) -> Result<Vec<String>> {
     let aside = project.state("set-aside").join(format!("{}-{}", gm_storage::now(), gm_storage::random_suffix()));
     let mut done = Vec::new();
     if let Some(place) = project.store.mend(|file| set_aside(file, &aside.join("store.redb")))? {
-        done.push(format!("Moved the damaged store to {}, and made it again from its copy.", place.display()));
+        let walks = project.store.get(&gm_storage::records::recent_walks())?.unwrap_or_default().len();
+        done.push(format!(
+            "Moved the damaged store to {}; its copy had {}.",
+            place.display(),
+            text::count(walks, "walk")
+        ));
     }
     // The small caches are read in a way that forgives damage, but cannot notice all of it.
     let caches = project.cache("").read_dir().into_iter().flatten().flatten();

@@ -69,8 +69,9 @@ impl Keeper {
 
     /// The worktree as it is now, with whatever the index has of it.
     pub fn view(&self, settings: &Settings, freshness: Freshness, call: &Call) -> Result<Arc<View>> {
-        let picture = call.ask(TakePicture(freshness))?;
-        let last = self.latest.lock().clone();
+        // Held throughout, so that callers who come together make one view between them.
+        let mut latest = self.latest.lock();
+        let (picture, last) = (call.ask(TakePicture(freshness))?, latest.clone());
         let stored = match settings.index.enabled {
             true => Stored::open(&self.folder(), last.as_ref().map(|last| last.stored.clone()).unwrap_or_default()),
             false => Arc::default(),
@@ -80,11 +81,17 @@ impl Keeper {
                 && last.stored.stamp == stored.stamp
                 && last.largest_parsed == settings.index.max_file_bytes
         };
-        if let Some(last) = last.filter(is_same) {
+        if let Some(last) = last.clone().filter(is_same) {
             return Ok(last);
         }
-        let view = Arc::new(View::new(self.project.root.clone(), &picture, stored, settings.index.max_file_bytes));
-        *self.latest.lock() = Some(view.clone());
+        let view = Arc::new(View::new(
+            self.project.root.clone(),
+            &picture,
+            stored,
+            settings.index.max_file_bytes,
+            last.as_deref(),
+        ));
+        *latest = Some(view.clone());
         Ok(view)
     }
 
@@ -126,7 +133,7 @@ impl Keeper {
                 && started.elapsed() < budget.min(LONGEST_SERVER_WAIT)
             {
                 call.cancel.check()?;
-                std::thread::sleep(Duration::from_millis(10));
+                std::thread::sleep((started.elapsed() / 4).max(Duration::from_millis(10)));
                 view = self.view(settings, Freshness::Watched, call)?;
             }
         } else if !view.is_current() || view.missing.iter().map(|(_, size)| size).sum::<u64>() > UNWRITTEN_BYTES {

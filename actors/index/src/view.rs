@@ -148,7 +148,13 @@ impl Part {
 }
 
 impl View {
-    pub fn new(root: PathBuf, picture: &Arc<Picture>, stored: Arc<Stored>, largest_parsed: usize) -> Self {
+    pub fn new(
+        root: PathBuf,
+        picture: &Arc<Picture>,
+        stored: Arc<Stored>,
+        largest_parsed: usize,
+        last: Option<&Self>,
+    ) -> Self {
         let corpus = Corpus::of(&root, picture, largest_parsed as u64);
         let by_key: HashMap<_, _> = corpus.files.iter().map(|file| file.key).zip(0..).collect();
         let mut homes = vec![None; corpus.files.len()];
@@ -166,7 +172,14 @@ impl View {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => None,
             metadata => Some((file, metadata.map_or(0, |metadata| metadata.len()))),
         };
-        let missing = corpus.ids().filter(|file| homes[*file as usize].is_none()).filter_map(sized).collect();
+        // During a first build nearly all are missing, and were measured for the last view.
+        let known = |file: FileId| {
+            let last = last?;
+            let then = last.by_key.get(&corpus.files[file as usize].key)?;
+            Some((file, last.missing[last.missing.binary_search_by_key(then, |(file, _)| *file).ok()?].1))
+        };
+        let missing = corpus.ids().filter(|file| homes[*file as usize].is_none());
+        let missing = missing.filter_map(|file| known(file).or_else(|| sized(file))).collect();
         Self {
             picture: Arc::downgrade(picture),
             root,

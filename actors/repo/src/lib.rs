@@ -1,5 +1,6 @@
 //! The repository actor. It owns the one picture of the worktree that gates and checks share.
 
+mod differing;
 mod files;
 
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_messages::{
     Result,
-    tree::{Diff, Freshness, Origin, Picture, TakeDiff, TakeOrigin, TakePicture, differences},
+    tree::{Diff, Freshness, Origin, Picture, SuspectPaths, TakeDiff, TakeOrigin, TakePicture, differences},
 };
 use gm_storage::Project;
 use gm_worktree::{Git, Scanner, share};
@@ -22,6 +23,7 @@ pub struct RepoActor {
     project: Arc<Project>,
     git: Arc<Git>,
     scanner: Mutex<Scanner>,
+    differing: Mutex<differing::Differing>,
 }
 
 impl Actor for RepoActor {
@@ -30,7 +32,7 @@ impl Actor for RepoActor {
     fn start(project: Arc<Project>, lifetime: Lifetime) -> Self {
         let git = Arc::new(Git::new(&project.root));
         let scanner = Scanner::new(git.clone(), Some(project.cache("hashes")), lifetime == Lifetime::Server);
-        Self { project, git, scanner: Mutex::new(scanner) }
+        Self { project, git, scanner: Mutex::new(scanner), differing: Mutex::default() }
     }
 }
 
@@ -76,12 +78,33 @@ impl Handle<TakeDiff> for RepoActor {
     fn handle(&self, TakeDiff { pinned, freshness }: TakeDiff, _: &Call) -> Result<Arc<Diff>> {
         let head = self.git.head()?;
         let baseline = self.git.baseline(&pinned.origin, head.commit)?;
-        let (base_files, picture) = (baseline.files(&self.git)?, self.picture(freshness)?);
+        // Neither waits for the other, and on a large tree each takes long in a shell call.
+        let trees = || Ok((baseline.files(&self.git)?, self.git.files(head.commit)?));
+        let (trees, picture): (Result<_>, _) = std::thread::scope(|scope| {
+            let trees = scope.spawn(trees);
+            let picture = self.picture(freshness);
+            (trees.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), picture)
+        });
+        let ((base_files, head_files), picture) = (trees?, picture?);
+        let [changed, uncommitted] =
+            [&base_files, &head_files].map(|files| self.differing.lock().paths(files, &picture));
         // A user's untracked file that the walk deleted differs from neither side, and is not reported.
-        let changes = differences(&base_files, &picture.files)
-            .filter_map(|(path, base, now)| share::change(&pinned.origin, path, base, now))
-            .collect();
-        let head_files = self.git.files(head.commit)?;
-        Ok(Arc::new(Diff { head, changes, commits: baseline.own_commits.clone(), base_files, head_files, picture }))
+        let change = |path: &String| {
+            share::change(&pinned.origin, path, base_files.get(path).copied(), picture.files.get(path).copied())
+        };
+        let (changes, commits) = (changed.iter().filter_map(change).collect(), baseline.own_commits.clone());
+        Ok(Arc::new(Diff { head, changes, commits, base_files, head_files, uncommitted, picture }))
+    }
+}
+
+impl Handle<SuspectPaths> for RepoActor {
+    fn handle(&self, _: SuspectPaths, _: &Call) -> Result<Option<Vec<String>>> {
+        if !self.scanner.lock().is_watching() {
+            return Ok(None);
+        }
+        let (committed, picture) = (self.git.files(self.git.head()?.commit)?, self.picture(Freshness::Watched)?);
+        let mut paths = self.differing.lock().paths(&committed, &picture);
+        paths.extend(picture.submodules.keys().chain(&picture.other_repositories).cloned().chain([".gm".to_owned()]));
+        Ok(Some(paths))
     }
 }

@@ -67,7 +67,7 @@ pub static TABLE: &[Route] = table! {
     ChecksActor: DetectChecks, ProposeChecks, ListPackages;
     IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex;
     EmbedderActor: Embed, Nearest, CountVectors;
-    RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff;
+    RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff, SuspectPaths;
 };
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ pub const MIX: [(&str, usize); 16] = [
 /// Each function, and where it is defined.
 const FUNCTIONS: [(&str, &str); 4] = [
     ("tcp_v4_do_rcv", "net/ipv4/tcp_ipv4.c"),
-    ("ext4_da_write_begin", "fs/ext4/inode.c"),
+    ("ext4_do_update_inode", "fs/ext4/inode.c"),
     ("oom_kill_process", "mm/oom_kill.c"),
     ("update_curr_rt", "kernel/sched/rt.c"),
 ];

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use gm_messages::{
     Result,
     gate::{Basis, Finding},
@@ -22,7 +24,9 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     let mut findings = Vec::new();
-    for (path, recorded) in diff.head_files.iter().filter(|(_, content)| content.kind == FileKind::Submodule) {
+    let suspects: BTreeSet<_> = diff.uncommitted.iter().chain(diff.picture.submodule_dirt.keys()).collect();
+    let recorded = suspects.into_iter().filter_map(|path| diff.head_files.get_key_value(path));
+    for (path, recorded) in recorded.filter(|(_, content)| content.kind == FileKind::Submodule) {
         let actual = diff.picture.files.get(path).filter(|actual| *actual != recorded);
         if let Some(actual) = actual.filter(|actual| origin.user_files.get(path) != Some(&Some(**actual))) {
             findings.push(

@@ -2,7 +2,6 @@ use gm_messages::{
     Result,
     gate::{Basis, Finding},
     rules::Finish,
-    tree::differences,
 };
 use gm_worktree::share::{self, Uncommitted};
 
@@ -22,7 +21,8 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     let mut findings = Vec::new();
-    for (path, committed, now) in differences(&subject.diff.head_files, &subject.diff.picture.files) {
+    for path in &subject.diff.uncommitted {
+        let (committed, now) = (subject.diff.head_files.get(path), subject.diff.picture.files.get(path));
         let finding = match share::uncommitted(subject.git, &subject.pinned.origin, subject.diff, path)? {
             Uncommitted::Nothing => continue,
             Uncommitted::Whole if committed.is_none() => Finding::fail("new, and not committed"),

@@ -3,10 +3,12 @@
 mod candidates;
 mod lines;
 
+use std::time::Duration;
+
 use gm_actor::{Call, Handle, Lifetime};
 use gm_config::settings::Settings;
 use gm_messages::{
-    Error, Result,
+    Code, Error, Result,
     search::{Count, Grep, GrepMode, GrepOutput, Grepped, Texts},
     text,
     tree::Freshness,
@@ -23,6 +25,10 @@ const MOST_RESULTS: usize = 100_000;
 const LONGEST_PATTERN: usize = 64 << 10;
 /// With this many files outside the index, a shell call is told how to stop reading them all.
 const MANY_UNINDEXED: usize = 5000;
+/// A scan that waits for its turn looks again after each pause, since the index may have made it small.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(900);
 
 /// Whether a pattern has something that is far likelier in a regular expression than in code.
 fn looks_like_regex(pattern: &str) -> bool {
@@ -69,35 +75,36 @@ impl Handle<Grep> for IndexActor {
             Error::invalid(format!("`pattern` cannot be used: {}", text::clip(&cause.to_string(), 300)), hint)
         })?;
         let scope = Scope::new(&self.project, Texts::all(&request.path), &request.glob, &request.exclude)?;
-        let mut reply = Grepped::default();
-        let paths =
-            if request.no_ignore {
-                walk(&self.project.root, &scope, &scope.places)
-            } else {
-                // A broken config must not keep an agent from finding what broke it.
-                let settings = Settings::load(&self.project).unwrap_or_default();
-                let view = self.keeper.view(
-                    &settings,
-                    if request.refresh { Freshness::Scanned } else { Freshness::Watched },
-                    call,
-                )?;
-                let is_slow = self.keeper.lifetime == Lifetime::OneShot
-                    && settings.index.enabled
-                    && view.missing.len() > MANY_UNINDEXED;
-                reply.notices.extend(
-                    is_slow.then(|| "Most files are not indexed; `codeinsight_index` makes this faster.".to_owned()),
-                );
-                let others = text::some_of(
-                    view.corpus.left_out.iter().filter(|path| scope.has(path) && !scope.places.contains(path)),
-                    5,
-                );
-                reply.notices.extend((!others.is_empty()).then(|| {
-                    format!("These are repositories of their own; name one as `path` to search it: {others}.")
-                }));
-                self.keeper.follow(&view, &settings, call);
-                candidates::of(&view, &Need::of(&pattern, request.case_insensitive), &scope)?
+        let (mut reply, finder, need) =
+            (Grepped::default(), Finder::new(&request, matcher), Need::of(&pattern, request.case_insensitive));
+        let mut paths = self.candidates(&request, &need, &scope, &mut reply, call)?;
+        // Many agents that each read a whole tree would starve the other verbs, and the index that ends the need to.
+        // So such scans take turns, across processes, and one that had to wait also gives way.
+        let (mut turn, mut waited) = (None, Duration::ZERO);
+        while paths.len() > MANY_UNINDEXED && turn.is_none() {
+            let patience = waited.min(LONGEST_PAUSE);
+            turn = match self.project.lock("scan", "the scan", patience, &call.cancel) {
+                Err(error) if error.code == Code::Busy && waited < PATIENCE => {
+                    (call.progress)("waiting for other searches of the files that are not indexed yet");
+                    waited += patience.max(FIRST_PAUSE);
+                    None
+                }
+                // Where gm cannot write its lock, it can still search.
+                Err(error) if matches!(error.code, Code::IoFailed | Code::StorageFull) => break,
+                taken => Some(taken?),
             };
-        self.scan(&paths, &Finder::new(&request, matcher), &request, &mut reply, call)?;
+            if !patience.is_zero() {
+                paths = self.candidates(&request, &need, &scope, &mut reply, call)?;
+            }
+        }
+        match turn.is_some() && !waited.is_zero() {
+            true => gm_process::at_low_priority(|| {
+                let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::internal)?;
+                alone.install(|| self.scan(&paths, &finder, &request, &mut reply, call))
+            }),
+            false => self.scan(&paths, &finder, &request, &mut reply, call),
+        }?;
+        drop(turn);
 
         let found_none = reply.matches.is_empty() && reply.files.is_empty() && reply.counts.is_empty();
         let was_guessed = request.regex.is_none() && request.mode.is_none() && !request.fixed_strings;
@@ -113,6 +120,37 @@ impl Handle<Grep> for IndexActor {
 }
 
 impl IndexActor {
+    fn candidates(
+        &self,
+        request: &Grep,
+        need: &Need,
+        scope: &Scope,
+        reply: &mut Grepped,
+        call: &Call,
+    ) -> Result<Vec<String>> {
+        if request.no_ignore {
+            return Ok(walk(&self.project.root, scope, &scope.places));
+        }
+        // A broken config must not keep an agent from finding what broke it.
+        let settings = Settings::load(&self.project).unwrap_or_default();
+        let view =
+            self.keeper.view(&settings, if request.refresh { Freshness::Scanned } else { Freshness::Watched }, call)?;
+        let is_slow =
+            self.keeper.lifetime == Lifetime::OneShot && settings.index.enabled && view.missing.len() > MANY_UNINDEXED;
+        reply.notices = Vec::from_iter(
+            is_slow.then(|| "Most files are not indexed; `codeinsight_index` makes this faster.".to_owned()),
+        );
+        let others = text::some_of(
+            view.corpus.left_out.iter().filter(|path| scope.has(path) && !scope.places.contains(path)),
+            5,
+        );
+        reply.notices.extend(
+            (!others.is_empty())
+                .then(|| format!("These are repositories of their own; name one as `path` to search it: {others}.")),
+        );
+        self.keeper.follow(&view, &settings, call);
+        candidates::of(&view, need, scope)
+    }
     /// Reads files in order, a growing batch at a time, so that a common word stops early and a rare one uses every core.
     fn scan(&self, paths: &[String], finder: &Finder, request: &Grep, reply: &mut Grepped, call: &Call) -> Result<()> {
         let most = Some(request.max_results.unwrap_or(USUAL_RESULTS))

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use gix::{ObjectId, Repository, bstr::ByteSlice, revision::walk::Info};
@@ -19,6 +19,7 @@ pub struct Baseline {
     pub commit: Option<Oid>,
     /// Other people's changes that came on top of the walk's own commits.
     overlay: BTreeMap<String, Option<Content>>,
+    files: OnceLock<Arc<Files>>,
     /// Oldest first.
     pub own_commits: Vec<Oid>,
 }
@@ -29,6 +30,9 @@ impl Baseline {
     }
 
     pub fn files(&self, git: &Git) -> Result<Arc<Files>> {
+        if let Some(files) = self.files.get() {
+            return Ok(files.clone());
+        }
         let mut files = git.files(self.commit)?;
         for (path, content) in &self.overlay {
             match content {
@@ -36,7 +40,7 @@ impl Baseline {
                 None => Arc::make_mut(&mut files).remove(path),
             };
         }
-        Ok(files)
+        Ok(self.files.get_or_init(|| files).clone())
     }
 
     /// Where the commit and the walk changed the same lines, those lines stay the walk's.
@@ -70,8 +74,13 @@ impl Git {
                 "End this walk with `walk-abort {reason}`, and start a new one.",
             ));
         }
-        let mut baseline =
-            Baseline { made_for, commit: origin.base, overlay: BTreeMap::new(), own_commits: Vec::new() };
+        let mut baseline = Baseline {
+            made_for,
+            commit: origin.base,
+            overlay: BTreeMap::new(),
+            files: OnceLock::new(),
+            own_commits: Vec::new(),
+        };
         let repo = self.repo()?;
         let commits = commits_since(&repo, origin, head.map(|head| head.0))?;
         let foreign = foreign_commits(&repo, origin, &commits)?;

@@ -132,12 +132,26 @@ impl Git {
         if let Some((_, files)) = self.trees.lock().iter().find(|(known, _)| *known == commit) {
             return Ok(files.clone());
         }
-        let repo = self.repo()?;
-        let mut files = Vec::new();
-        changed_between(&repo, None, Some(tree_of(&repo, commit.0)?), "", &mut |path, _, content| {
-            files.extend(content.map(|content| (path, content)));
-        })?;
-        let files = Arc::new(Files::from_iter(files));
+        let (repo, near) = (self.repo()?, self.trees.lock().first().cloned());
+        let tree = Some(tree_of(&repo, commit.0)?);
+        // Commits mostly differ little, and copying another's files is far quicker than reading every tree.
+        let files = Arc::new(match near.and_then(|(other, files)| Some((tree_of(&repo, other.0).ok()?, files))) {
+            Some((other, files)) => {
+                let mut files = (*files).clone();
+                changed_between(&repo, Some(other), tree, "", &mut |path, _, content| match content {
+                    Some(content) => _ = files.insert(path, content),
+                    None => _ = files.remove(&path),
+                })?;
+                files
+            }
+            None => {
+                let mut files = Vec::new();
+                changed_between(&repo, None, tree, "", &mut |path, _, content| {
+                    files.extend(content.map(|it| (path, it)))
+                })?;
+                Files::from_iter(files)
+            }
+        });
         let mut trees = self.trees.lock();
         trees.insert(0, (commit, files.clone()));
         trees.truncate(TREES_KEPT);

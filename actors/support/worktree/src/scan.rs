@@ -32,6 +32,9 @@ use crate::{
     hashing::{self, Filters},
 };
 
+/// Past this many paths, a scan is quicker than an update, and empties the picture's list of them.
+const MOST_TOUCHED: usize = 20_000;
+
 type Hashes = HashMap<String, (Stamp, Content)>;
 
 pub struct Scanner {
@@ -40,8 +43,11 @@ pub struct Scanner {
     cache: Option<PathBuf>,
     /// Files whose stamp is not the index's.
     hashes: Hashes,
-    /// With the stamps of the index, the exclude file and the config, which decide what is in it.
-    picture: Option<(Arc<Picture>, [Option<Stamp>; 3])>,
+    /// With the stamps of the exclude file and the config, which decide what is in it.
+    picture: Option<(Arc<Picture>, [Option<Stamp>; 2])>,
+    /// The index that the picture was made with, if there is a watcher to keep that picture current.
+    index: Option<gix::worktree::Index>,
+    scans: u64,
     submodules: HashMap<String, Scanner>,
 }
 
@@ -74,49 +80,67 @@ struct Pass<'a> {
 impl Scanner {
     pub fn new(git: Arc<Git>, cache: Option<PathBuf>, watch: bool) -> Self {
         let watcher = watch.then(|| Watcher::new(&git.root)).flatten();
-        Self { git, watcher, cache, hashes: Hashes::new(), picture: None, submodules: HashMap::new() }
+        Self {
+            git,
+            watcher,
+            cache,
+            hashes: Hashes::new(),
+            picture: None,
+            index: None,
+            scans: 0,
+            submodules: HashMap::new(),
+        }
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.watcher.is_some()
     }
 
     pub fn picture(&mut self, freshness: Freshness) -> Result<Arc<Picture>> {
         let repo = self.git.repo()?;
-        let stamps = [repo.index_path(), repo.common_dir().join("info/exclude"), repo.common_dir().join("config")]
-            .map(|path| Stamp::at(&path));
+        let stamps = ["info/exclude", "config"].map(|name| Stamp::at(&repo.common_dir().join(name)));
         let changes = self.watcher.as_ref().map_or(Changes::Unknown, Watcher::changes);
         // Taken, so that a failure below leaves no picture that has missed these changes.
         let last = self.picture.take();
         if let (None, Some(cache)) = (&last, &self.cache) {
             self.hashes = cache::load(cache);
         }
-        let updated = match (last, changes) {
-            (Some((picture, known)), Changes::Only(paths)) if known == stamps && freshness == Freshness::Watched => {
-                self.update(&repo, picture, paths)?
+        let (index, last_index) = (repo.index_or_empty().map_err(failed)?, self.index.take());
+        let updated = match (last.zip(last_index), changes) {
+            (Some(((picture, known), last_index)), Changes::Only(mut paths))
+                if known == stamps && freshness == Freshness::Watched =>
+            {
+                let restaged = if std::ptr::eq(&**last_index, &**index) {
+                    Some(Vec::new())
+                } else {
+                    restaged(&last_index, &index)
+                };
+                paths.extend(restaged.iter().flatten().map(|path| self.git.root.join(path)));
+                let is_quicker = restaged.is_some() && picture.touched.len() + paths.len() < MOST_TOUCHED;
+                is_quicker.then(|| self.update(&repo, &index, picture, paths)).transpose()?.flatten()
             }
             _ => None,
         };
-        let mut picture = updated.map_or_else(|| self.scan(&repo), Ok)?;
+        let mut picture = updated.map_or_else(|| self.scan(&repo, &index), Ok)?;
+        self.index = self.is_watching().then_some(index);
         self.look_into_submodules(&mut picture)?;
         self.picture = Some((picture.clone(), stamps));
         Ok(picture)
     }
 
-    fn scan(&mut self, repo: &gix::Repository) -> Result<Arc<Picture>> {
-        let index = repo.index_or_empty().map_err(failed)?;
-        let pass = Pass {
-            root: &self.git.root,
-            watcher: self.watcher.as_ref(),
-            repo,
-            index: &index,
-            started: gm_storage::now(),
-        };
+    fn scan(&mut self, repo: &gix::Repository, index: &gix::index::State) -> Result<Arc<Picture>> {
+        let pass =
+            Pass { root: &self.git.root, watcher: self.watcher.as_ref(), repo, index, started: gm_storage::now() };
         let mut found = Tracked::new(&pass).visit(Path::new(""))?;
         pass.sort_untracked(&mut found)?;
         let mut picture = Picture::default();
+        self.scans += 1;
+        picture.scan = self.scans;
         // The index is in order of path, so this spares sorting the paths.
         found.known.sort_unstable();
         let known = found.known.iter().map(|at| &index.entries()[*at]);
-        picture.files = known
-            .filter_map(|entry| Some((entry.path(&index).to_str_lossy().into_owned(), recorded(entry)?)))
-            .collect();
+        picture.files =
+            known.filter_map(|entry| Some((entry.path(index).to_str_lossy().into_owned(), recorded(entry)?))).collect();
         picture.other_repositories.extend(found.other_repositories);
         let earlier = std::mem::take(&mut self.hashes);
         pass.read(found.unread, &earlier, &mut self.hashes, &mut picture)?;
@@ -136,6 +160,7 @@ impl Scanner {
     fn update(
         &mut self,
         repo: &gix::Repository,
+        index: &gix::index::State,
         mut picture: Arc<Picture>,
         paths: Vec<PathBuf>,
     ) -> Result<Option<Arc<Picture>>> {
@@ -152,8 +177,7 @@ impl Scanner {
         if paths.is_empty() {
             return Ok(Some(picture));
         }
-        let index = repo.index_or_empty().map_err(failed)?;
-        let pass = Pass { root, watcher: self.watcher.as_ref(), repo, index: &index, started: gm_storage::now() };
+        let pass = Pass { root, watcher: self.watcher.as_ref(), repo, index, started: gm_storage::now() };
         let mut found = Found::default();
         let edited = Picture::edit(&mut picture);
         for path in paths {
@@ -172,7 +196,7 @@ impl Scanner {
             if name.is_empty() || had_files || rules || special || tracked_dir {
                 return Ok(None);
             }
-            edited.files.remove(&*name);
+            edited.touched.extend(edited.files.remove_entry(&*name).map(|(path, _)| path));
             edited.ignored_harness.remove(&*name);
             match metadata.filter(|metadata| !is_skipped(path, metadata.is_dir())) {
                 Some(metadata) if entry.is_some() && !metadata.is_dir() => {
@@ -184,6 +208,7 @@ impl Scanner {
         }
         pass.sort_untracked(&mut found)?;
         edited.other_repositories.extend(found.other_repositories);
+        edited.touched.extend(found.unread.iter().map(|file| file.path.to_string_lossy().into_owned()));
         pass.read(found.unread, &Hashes::new(), &mut self.hashes, edited)?;
         Ok(Some(picture))
     }
@@ -207,12 +232,38 @@ impl Scanner {
                 let picture = Picture::edit(picture);
                 picture.submodules.insert(path.clone(), inner.clone());
                 picture.files.insert(path.clone(), content);
+                picture.touched.push(path.clone());
                 picture.submodule_dirt.remove(path);
                 picture.submodule_dirt.extend(dirt.map(|dirt| (path.clone(), dirt)));
             }
         }
         Ok(())
     }
+}
+
+/// The paths whose entries differ between two indexes; `None` if one is of a kind that calls for a whole scan.
+fn restaged(old: &gix::index::State, new: &gix::index::State) -> Option<Vec<PathBuf>> {
+    let (mut olds, mut news) = (old.entries().iter().peekable(), new.entries().iter().peekable());
+    let mut paths = Vec::new();
+    while olds.peek().or(news.peek()).is_some() {
+        let order = match (olds.peek(), news.peek()) {
+            (Some(a), Some(b)) => a.path(old).cmp(b.path(new)),
+            (a, _) => a.is_none().cmp(&a.is_some()),
+        };
+        let (a, b) = (olds.next_if(|_| order.is_le()), news.next_if(|_| order.is_ge()));
+        if a.map(|it| (it.id, it.mode, it.flags)) != b.map(|it| (it.id, it.mode, it.flags)) {
+            let is_plain = |entry: &Entry| entry.mode != Mode::COMMIT && !entry.flags.contains(Flags::SKIP_WORKTREE);
+            a.into_iter().chain(b).all(is_plain).then_some(())?;
+            let path = a.map(|it| it.path(old)).or(b.map(|it| it.path(new)))?;
+            // A file that is new to the index may be in an ignored folder, which nothing watches.
+            paths.push((PathBuf::from(std::ffi::OsStr::from_bytes(path)), a.is_none()));
+        }
+    }
+    let is_watched = |path: &Path| {
+        let dir = path.parent().map(|dir| [dir.as_os_str().as_bytes(), b"/"].concat()).unwrap_or_default();
+        dir == b"/" || is_skipped(path, false) || old.prefixed_entries(dir.as_bstr()).is_some()
+    };
+    paths.into_iter().map(|(path, is_new)| (!is_new || is_watched(&path)).then_some(path)).collect()
 }
 
 fn is_skipped(path: &Path, is_dir: bool) -> bool {
