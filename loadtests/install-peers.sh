@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Installs the tools that gm is measured beside into the directory named, running no install script of theirs.
-# Needs Debian with its `taskwarrior` and `time`, npm, micromamba, Python 3.10 or later, and a release build of gm.
+# Needs Debian with its `taskwarrior`, `time` and `faketime`, npm, micromamba, Python 3.10 or later, and a release build of gm.
 set -euo pipefail
 gm="$(dirname "$(realpath "$0")")/../target/release/gm"
-mkdir -p "${1:?usage: install-peers.sh DIR}"/{npm,npm-tm,deb}
+mkdir -p "${1:?usage: install-peers.sh DIR}"/{npm,npm-tm,mono,deb}
 cd "$1"
 npm install --prefix npm --ignore-scripts backlog.md@1.52.0 @colbymchenry/codegraph@1.6.1 pyright@1.1.414
 npm install --prefix npm-tm --ignore-scripts --omit=optional task-master-ai@0.43.1
+npm install --prefix mono --ignore-scripts turbo@2.11.18
 python3 -m venv venv
 venv/bin/pip install 'semble[mcp]==0.7.0' tokenizers==0.23.3 kingfisher-bin==2.14.0
 python3 -m venv venv-beads

@@ -57,3 +57,11 @@ fn its_settings_source_and_plans_open() {
     let row = "prd/codesearch-triple-20-84566554108f8bd8.yml";
     assert_eq!(repo.write(&format!(".gm/{row}"), &sample(row)).cli(&["prd-list"]).ids(), ["CODESEARCH-TRIPLE-20"]);
 }
+
+#[test]
+#[ignore = "needs the original gm's sample files"]
+fn the_originals_memories_are_found() {
+    let repo = shop().with_env("FROM", std::env::var("COMPAT_DIR").unwrap());
+    repo.sh("cp -R \"$FROM/memories\" .gm/");
+    repo.cli(&["recall", "mermaid"]).ok().says("mem-004529ae816df0d1-941");
+}

@@ -9,7 +9,7 @@ const ANIMALS: &str = "--- a.py\ndef feed_puppy(bowl):\n    return bowl.fill('ki
                        --- c.py\ndef brew_espresso(beans):\n    return grind(beans)";
 
 /// The model is kept between runs, in the build folder.
-fn with_model(repo: &Repo) -> Repo {
+pub fn with_model(repo: &Repo) -> Repo {
     let repo = repo.with_env("GM_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/home"));
     repo.with_env("GM_OFFLINE", "0").cli(&["models", "fetch"]).ok();
     repo

@@ -95,7 +95,7 @@ fn auto_says_why_and_a_project_overrules_it() {
     shop_with(json!({"workflow": "leen"}))
         .cli(&["instruction", TASK])
         .refused("invalid_config")
-        .says("lean, phases, quick");
+        .says("lean, m7, phases, quick");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod init;
 mod output;
 mod person;
 mod render;
+mod render_memory;
 mod render_search;
 mod spool;
 mod verify;

@@ -17,7 +17,7 @@ use gm_messages::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::render_search;
+use crate::{render_memory, render_search};
 
 /// Empty when `json` is set, since it would not be shown.
 pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
@@ -68,7 +68,12 @@ fn body(verb: &Verb, reply: &Value) -> String {
                 lines(&audit.findings)
             )
         }),
-        "instruction" | "transition" => with(reply, guidance),
+        "recall" => with(reply, render_memory::recalled),
+        "fog" => with(reply, render_memory::fog),
+        "analyze_task" => with(reply, render_memory::analysis),
+        "cycles" => with(reply, render_memory::registry),
+        "task-graph" => with(reply, render_memory::tasks),
+        "instruction" | "transition" | "reflect" => with(reply, guidance),
         "phase-status" | "walk-block" | "walk-abort" => with(reply, status),
         "gates" => with(reply, gates),
         "prd-list" | "unknown-list" => with(reply, listing),
@@ -196,6 +201,8 @@ fn guidance(guidance: Guidance) -> String {
     };
     out += &format!("{}{instruction}\n", gate_lines(&guidance.gates));
     out.extend(guidance.ready.iter().map(|row| format!("ready: {row}\n")));
+    out.extend(guidance.carried.iter().map(|line| format!("so far: {line}\n")));
+    out.extend(guidance.memories.iter().map(|line| format!("memory: {line}\n")));
     out += &notes(&guidance.notices);
     let label = |label: &Option<String>| label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
     let word = |next: &Next| {

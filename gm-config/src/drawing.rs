@@ -10,7 +10,8 @@ use gm_messages::{
 pub fn draw(graph: &Graph, notation: Notation, main_line: bool) -> String {
     let edges: Vec<_> = graph.edges.iter().filter(|edge| !main_line || edge.is_forward()).collect();
     let mut ids = HashMap::new();
-    for key in edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
+    let alone = graph.states.iter().map(|state| &state.key).filter(|_| !main_line);
+    for key in edges.iter().flat_map(|edge| [&edge.from, &edge.to]).chain(alone) {
         let next = format!("s{}", ids.len());
         ids.entry(key.to_ascii_uppercase()).or_insert(next);
     }

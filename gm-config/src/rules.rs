@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gm_messages::{Result, check::CheckSpec, ci::CiAddress, rules::Rules};
 
 use crate::{
-    Tiers, auto,
+    Tiers,
     settings::{CiSettings, Settings},
     workflow::Workflow,
 };
@@ -49,7 +49,11 @@ pub struct Task<'a> {
 
 impl Tiers<'_> {
     /// The workflow, and what the caller should know about how it was chosen.
-    pub fn workflow_for(&self, task: &Task) -> Result<(Workflow, Option<String>)> {
+    pub fn workflow_for(
+        &self,
+        task: &Task,
+        auto: impl FnOnce() -> Result<(&'static str, String)>,
+    ) -> Result<(Workflow, Option<String>)> {
         let asked =
             task.workflow.map(|name| name.trim().to_lowercase()).filter(|name| name != "auto" && !name.is_empty());
         match (self.configured_workflow()?, asked) {
@@ -62,7 +66,7 @@ impl Tiers<'_> {
             }
             (None, Some(asked)) => Ok((self.workflow_named(&asked)?, None)),
             (None, None) => {
-                let (name, reason) = auto::choose(task.prompt, task.rows);
+                let (name, reason) = auto()?;
                 Ok((self.workflow_named(name)?, Some(format!("`auto` chose `{name}`, as {reason}."))))
             }
         }

@@ -120,7 +120,7 @@ fn cut_each_file(subject: &mut Subject, cuts: usize, random: &mut Rng) -> String
     drop(server);
     repo.cli(&["codeinsight_index"]).ok();
     let files = repo.sh(
-        "cp -a . ../whole; cp -a ../home ../whole-home; find .git/gm .gm/prd .gm/unknowns ../home -type f -size +0",
+        "cp -a . ../whole; cp -a ../home ../whole-home; find .git/gm .gm/prd .gm/unknowns .gm/memories ../home -type f -size +0",
     );
     let before = subject.clone();
     let mut count = 0;

@@ -6,6 +6,7 @@ mod faults;
 mod gates;
 mod history;
 mod load;
+mod memory;
 mod plans;
 mod quality;
 mod search;
@@ -97,6 +98,8 @@ enum Suite {
     Sources,
     /// Indexing, searching and seeing an edit
     Search,
+    /// The quality and the time of `recall`
+    Memory,
     /// Checks in 200 packages
     Workspace,
     /// `gates` on Linux
@@ -147,6 +150,7 @@ fn main() -> ExitCode {
                     Suite::Search => search::run(&mut bench),
                     Suite::Sources => sources::run(&mut bench),
                     Suite::Workspace => workspace::run(&mut bench),
+                    Suite::Memory => memory::run(&mut bench),
                     Suite::Tree => tree::run(&mut bench),
                     Suite::Load => load::run(&mut bench),
                     Suite::Faults => faults::run(&mut bench, &[], 1000, 1),

@@ -46,6 +46,34 @@ const CASES: &[(&str, &str, &str)] = &[
     ("impact", r#"{"symbol": "SYMBOL"}"#, ""),
     ("codeinsight", "{}", ""),
     ("crux", r#"{"path": "FILE"}"#, ""),
+    ("memorize", r#"{"text": "Fact NUMBER about the options", "key": "mNUMBER", "anchors": "FILE"}"#, ""),
+    ("recall", r#"{"query": "options"}"#, ""),
+    ("memory-confirm", r#"{"key": "mNUMBER"}"#, ""),
+    ("memory-link", r#"{"key": "mNUMBER", "relation": "supports", "to": "base"}"#, "\"$GM\" memorize Base --key base"),
+    ("fog", "{}", ""),
+    ("memory-invalidate", r#"{"key": "mNUMBER", "reason": "Wrong"}"#, ""),
+    ("forget", r#"{"key": "mNUMBER"}"#, ""),
+    ("analyze_task", r#"{"prompt": "Make `SYMBOL` accept a default"}"#, ""),
+    (
+        "artifact",
+        r#"{"content": "Draft NUMBER: FILE gains blank lines, which separate unrelated parts and change nothing at run time"}"#,
+        "",
+    ),
+    (
+        "reflect",
+        r#"{"gate_id": "GATE", "decision": "continue", "summary": "The plan covers every part asked for"}"#,
+        REFLECTING,
+    ),
+    (
+        "ground",
+        r#"{"premises": [{"id": "p", "claim": "It is there", "ref": "FILE"}], "steps": [{"id": "s", "description": "Edit", "reversibility": "irreversible"}]}"#,
+        "",
+    ),
+    ("cycles", "{}", ""),
+    ("scope", "{}", ""),
+    ("scope-extend", r#"{"reason": "More to do", "files": 10NUMBER}"#, ""),
+    ("task-graph", "{}", ""),
+    ("task-transfer", "{}", ""),
     ("git_status", "{}", ""),
     ("git_diff", "{}", ""),
     ("git_log", "{}", ""),
@@ -72,6 +100,10 @@ const CASES: &[(&str, &str, &str)] = &[
     ("walk-abort", r#"{"reason": "Enough"}"#, "\"$GM\" instruction Tidy --workflow quick"),
     ("fsm-vendor", r#"{"workflow": "quick", "force": true}"#, ""),
 ];
+
+/// What a script prints last is the body's `GATE`.
+const REFLECTING: &str = "\"$GM\" transition PLAN > /dev/null
+    \"$GM\" artifact 'Plan NUMBER: FILE gains blank lines, which separate unrelated parts and change nothing at run time' | grep -o 'gate-[0-9a-z]*'";
 
 fn forge() -> Server {
     Server::start(|request| {
@@ -120,7 +152,7 @@ fn measure(bench: &Bench, source: &std::path::Path) -> BTreeMap<&'static str, [f
                     .replace("SYMBOL", &symbol)
                     .replace("RECEIPT", &receipt)
             };
-            repo.sh(&fill(script));
+            let body = &body.replace("GATE", &repo.sh(&fill(script)));
             let (elapsed, said) = time(|| match number % 2 {
                 0 => server.script(&format!("await gm.gm({{verb: '{verb}', body: {}}}); return 'ok'", fill(body))).0,
                 _ => repo.cli(&[verb, &fill(body)]).get("error").map_or("ok".to_owned(), Value::to_string),

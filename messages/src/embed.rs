@@ -9,8 +9,19 @@ pub struct Passage {
     pub text: Box<dyn FnOnce() -> Option<String> + Send>,
 }
 
+/// Each is a set of vectors of its own.
+#[derive(Clone, Copy)]
+pub enum Shelf {
+    Code,
+    Memories,
+}
+
+/// Asks how many of these passages have no vector. Fails if the model is not here.
+pub struct Lacking(pub Shelf, pub Vec<u64>);
+
 /// Gives passages their vectors, in order, and replies whether it got through them all.
 pub struct Embed {
+    pub shelf: Shelf,
     pub passages: Box<dyn Iterator<Item = Passage> + Send>,
     /// They are all that the project has, so other vectors may be dropped.
     pub are_all: bool,
@@ -21,6 +32,7 @@ pub struct Embed {
 
 /// Asks for the ids of the passages that are nearest in meaning, best first, with their cosines.
 pub struct Nearest {
+    pub shelf: Shelf,
     pub query: String,
     pub count: usize,
 }
@@ -29,6 +41,7 @@ pub struct CountVectors;
 
 crate::messages! {
     Embed => bool;
+    Lacking => usize;
     Nearest => Vec<(u64, f32)>;
     CountVectors => usize;
 }

@@ -173,8 +173,9 @@ pub enum Effort {
 }
 
 pub struct Evaluate {
-    /// The walk whose statements count; `None` outside a walk.
-    pub lineage: Option<String>,
+    pub walk: Option<crate::walk::Walk>,
+    /// The state that it asks to move to; `None` in a dry run.
+    pub to: Option<String>,
     pub pinned: Arc<Pinned>,
     pub plan: Vec<Counted>,
     /// The gates that the graph names.

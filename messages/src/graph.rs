@@ -9,7 +9,7 @@ use crate::{Millis, is_false, text};
 
 const COMPLETE: &str = "COMPLETE";
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Graph {
     pub states: Vec<State>,
     pub edges: Vec<Edge>,
@@ -20,7 +20,7 @@ pub struct Graph {
     pub policy: Policy,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct State {
     pub key: String,
     /// Names the text that is served in it; the key in lower case by default.
@@ -28,9 +28,12 @@ pub struct State {
     pub label: Option<String>,
     /// Such as `principle`, `tension`, `gate` or `terminal`. It only shapes the drawing.
     pub kind: Option<String>,
+    /// What `artifact` requires in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<crate::cycle::ArtifactSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Edge {
     pub from: String,
     pub to: String,
@@ -85,6 +88,12 @@ pub struct Policy {
     pub longgap_threshold_ms: Millis,
     /// What `residual-scan` looks for: `prd-open`, `unknowns-open` and `dirty-tree`.
     pub residual_checks: Vec<String>,
+    /// How often `reflect` may go back to one state.
+    pub max_rewinds: usize,
+    /// The budget of changed files for `diff-within-scope`.
+    pub scope_files: usize,
+    /// Its budget of added lines.
+    pub scope_lines: usize,
 }
 
 impl Default for Policy {
@@ -93,6 +102,9 @@ impl Default for Policy {
             initial_phase: None,
             terminal_phase: None,
             allow_new_tests: false,
+            max_rewinds: 2,
+            scope_files: 15,
+            scope_lines: 500,
             hook_timeout_ms: 15_000,
             longgap_threshold_ms: 300_000,
             residual_checks: ["prd-open", "unknowns-open", "dirty-tree"].map(str::to_owned).into(),
@@ -107,6 +119,9 @@ impl State {
 }
 
 impl Edge {
+    pub fn is_back(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("backreference"))
+    }
     pub fn is_forward(&self) -> bool {
         self.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case("forward"))
     }

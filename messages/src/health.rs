@@ -71,7 +71,11 @@ pub struct InspectIndex {
 /// Asks for the files of rows and unknowns that cannot be read, having restored those that the journal can.
 pub struct UnreadableRows;
 
+/// As that, for memories.
+pub struct UnreadableMemories;
+
 crate::messages! {
+    UnreadableMemories => Vec<(String, Error)>;
     Examine => Vitals;
     InspectIndex => IndexStatus;
     UnreadableRows => Vec<(String, Error)>;

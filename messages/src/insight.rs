@@ -113,7 +113,7 @@ pub enum Action {
     Duplicates,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CodeInsight {
     /// What to tell; `overview` by default.

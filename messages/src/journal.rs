@@ -57,6 +57,11 @@ pub enum Event {
     Receipt {
         id: String,
     },
+    /// An artifact, a reflection or a grounding.
+    Recorded {
+        walk: String,
+        what: String,
+    },
     /// The store was made again from its copy, which has no journal.
     Restored,
     /// An agent tried to end its turn while the walk was open.

@@ -64,7 +64,7 @@ pub struct Added {
     pub backlog: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PrdList {
     /// Only this one, in full.

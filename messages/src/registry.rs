@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Code, Error, Message, Result, check::*, ci::*, config::*, exec::*, files::*, gate::*, git::*, health::*,
-    insight::*, plan::*, report::*, search::*, statement::*, text, walk::*,
+    Code, Error, Message, Result, check::*, ci::*, config::*, cycle::*, exec::*, files::*, gate::*, git::*, health::*,
+    insight::*, memory::*, plan::*, report::*, search::*, statement::*, task::*, text, walk::*,
 };
 
 /// A message or reply whose type only its route knows.
@@ -75,6 +75,22 @@ verbs! {
     "claim-audit", Reads, ClaimAudit => Audited, "Find claims of shipped work that name no commit of this repository";
     "justify-growth", Writes, JustifyGrowth => Growth, "Record why the walk adds more lines than it removes";
     "review", Writes, Review => Reviewed, "Record a review of the walk's diff as it is now";
+    "artifact", Writes, Artifact => Submitted, "Submit this state's document; the reply has the gate id for `reflect`";
+    "reflect", Writes, Reflect => Guidance, "Decide on the artifact: continue, pivot, rewind or abort. Makes the move";
+    "ground", Writes, Ground => Grounded, "Record the plan's steps, and the code or memories that they rest on";
+    "cycles", Reads, Cycles => Registry, "The walks that have artifacts, archived ones too";
+    "scope", Reads, MeasureScope => ScopeUse, "How much of its budget of files and lines the walk's diff has used";
+    "scope-extend", Writes, ScopeExtend => ScopeUse, "Raise that budget, with a reason that goes into the report";
+    "analyze_task", Reads, AnalyzeTask => Analysis, "A task's kind, related code, blast radius, memories, past walks and route";
+    "task-graph", Reads, TaskGraph => Tasks, "Walks, rows and unknowns with their links, as Mermaid too";
+    "task-transfer", Writes, TaskTransfer => Transfer, "A short brief from which a new chat carries the walk on";
+    "memorize" | "memorize-fire", Writes, Memorize => Memorized, "Keep a fact for later walks, anchored to the code that it is about";
+    "recall", Reads, Recall => Recalled, "Find memories by meaning and words; each says whether it still holds";
+    "forget" | "memorize-prune", Writes, Forget => Forgotten, "Delete a memory, or those that are stale or unused";
+    "memory-confirm", Writes, MemoryConfirm => Memorized, "Say that a memory holds for the code as it is now";
+    "memory-invalidate", Writes, MemoryInvalidate => Memorized, "Mark a memory as wrong, and keep it";
+    "memory-link", Writes, MemoryLink => Memorized, "Say that one memory supports, contradicts or refines another";
+    "fog", Reads, Fog => FogMap, "What is known, assumed, stale or unknown, by path";
     "check", Writes, Check => Checked, "Run the project's checks, or reuse their receipts if nothing changed";
     "receipt", Reads, ReadReceipt => ReceiptPage, "Read a receipt and the full output behind it";
     "exec_js" | "node" | "js", Writes, ExecJs => Executed, "Run JavaScript in Node, as an async function body";

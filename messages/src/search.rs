@@ -154,7 +154,7 @@ pub enum Combine {
     Or,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CodeSearch {
     /// A question, some words, or the name of a symbol.

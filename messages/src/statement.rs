@@ -12,6 +12,8 @@ pub struct Statements {
     pub clean_scan: Option<String>,
     pub growth: Option<Growth>,
     pub review: Option<Reviewed>,
+    #[serde(default)]
+    pub scope: Vec<crate::cycle::ScopeExtend>,
 }
 
 impl Statements {
@@ -23,7 +25,11 @@ impl Statements {
             let by = if review.independent { "another session" } else { "a session that works on the walk" };
             format!("The review is the word of {by}: {}", text::clip(&review.summary, 200))
         });
-        growth.chain(review).collect()
+        let scope = self
+            .scope
+            .iter()
+            .map(|it| format!("The agent's reason for a wider scope: {}", text::clip(&it.reason, 200)));
+        growth.chain(review).chain(scope).collect()
     }
 }
 

@@ -63,6 +63,8 @@ pub struct Walk {
     pub stops: crate::session::Stops,
     /// A person ended it, so no later walk takes it over.
     pub discarded: bool,
+    #[serde(default)]
+    pub cycle: crate::cycle::Cycle,
     pub started: Millis,
     pub ended: Option<Millis>,
 }
@@ -123,6 +125,12 @@ pub struct Guidance {
     /// The first few of the walk's rows that are ready, as `id: subject`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ready: Vec<String>,
+    /// What the states with an artifact have found so far.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<String>,
+    /// The few that bear most on the task, as `key (status): text`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub memories: Vec<String>,
     pub notices: Vec<String>,
     /// The gates that were evaluated for this move.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -67,6 +67,12 @@ impl Project {
         self.main_store.as_ref().unwrap_or(&self.store)
     }
 
+    /// The main worktree, if this is another and the repository has one.
+    pub fn main_worktree(&self) -> Option<Self> {
+        let common = self.main_store.as_ref().and_then(|_| self.common_dir.canonicalize().ok())?;
+        Some(Self::new(common.parent().filter(|_| common.ends_with(".git"))?.to_owned(), common))
+    }
+
     pub fn main_store(&self) -> Option<&Store> {
         self.main_store.as_ref()
     }

@@ -71,6 +71,20 @@ pub fn session(id: &str) -> Key<gm_messages::session::Session> {
     Key::new(format!("session/{id}"))
 }
 
+/// In the shared store.
+pub fn usage(memory: &str) -> Key<gm_messages::memory::Usage> {
+    Key::new(format!("memory-use/{memory}"))
+}
+
+/// In the shared store: when a memory was deleted.
+pub fn forgotten(memory: &str) -> Key<gm_messages::Millis> {
+    Key::new(format!("memory-gone/{memory}"))
+}
+
+pub fn open_failures(check: &str) -> Key<Vec<gm_messages::memory::OpenFailure>> {
+    Key::passing(format!("failures/{check}"))
+}
+
 /// The first answer to a call that had a `request_id`.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {

@@ -151,7 +151,7 @@ fn from_document(list: List, path: &str, document: Value) -> Result<Row> {
     })
 }
 
-fn yaml(source: &str) -> Result<Value, serde_saphyr::Error> {
+pub fn yaml(source: &str) -> Result<Value, serde_saphyr::Error> {
     let options =
         serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
     serde_saphyr::from_str_with_options(source, options)

@@ -13,6 +13,7 @@ use gm_messages::{
     Code, Error, Result,
     check::{CheckSpec, CheckStatus, Receipt, Role, Standing, TestNames},
     digest::Digest,
+    memory::CheckEnded,
     rules::Rules,
     text,
     tree::{Freshness, Picture, TakePicture, differences},
@@ -143,7 +144,12 @@ impl<'a> Bench<'a> {
                 None => self.attempt_twice(spec, &Env::new(), earlier)?,
             };
             let why = news.why(earlier, |path| narrowing.as_ref().is_none_or(|narrowing| narrowing.has(path)));
-            Ok(Attempt { why: Some(why).filter(|_| !spec.is_verify()), ..attempt })
+            let (name, status, excerpt) = (spec.name.clone(), attempt.status, attempt.excerpt());
+            let (failed_tests, picture) = (attempt.summary.names.failed.clone(), self.seen());
+            let ended = CheckEnded { name, status, failed_tests, excerpt: excerpt.clone(), picture };
+            let known_fix = (!spec.is_verify()).then(|| self.call.ask(ended).ok()?).flatten();
+            let excerpt = known_fix.map(|fix| format!("{excerpt}\n{fix}")).or(attempt.excerpt);
+            Ok(Attempt { why: Some(why).filter(|_| !spec.is_verify()), excerpt, ..attempt })
         };
         self.run(&Unit { spec, is_package: false, bind: &|picture| self.bind(spec, picture), work: &work }, reuse)
     }

@@ -18,7 +18,7 @@ pub struct Added {
     pub path: String,
     pub text: String,
     /// The lines, from 1, that were not there before.
-    lines: HashSet<u32>,
+    pub lines: HashSet<u32>,
     /// Lines added less lines removed.
     pub net_lines: i64,
 }

@@ -11,6 +11,7 @@ use gm_messages::{
     rules::Pinned,
     statement::Statements,
     tree::{Change, Content, Diff},
+    walk::Walk,
 };
 use gm_storage::{Project, records};
 use gm_worktree::Git;
@@ -43,7 +44,9 @@ pub struct Subject<'a> {
     pub plan: &'a [Counted],
     pub diff: &'a Diff,
     pub effort: Effort,
-    lineage: Option<&'a str>,
+    pub walk: Option<&'a Walk>,
+    /// The state that the walk asks to move to.
+    pub to: Option<&'a str>,
     added: OnceLock<Result<Vec<Added>>>,
     cache: &'a Mutex<reading::Cache>,
     notices: Mutex<Vec<String>>,
@@ -61,14 +64,15 @@ impl<'a> Subject<'a> {
     pub fn new(
         actor: &'a GatesActor,
         call: &'a Call,
-        lineage: Option<&'a str>,
+        walk: Option<&'a Walk>,
         pinned: &'a Arc<Pinned>,
         plan: &'a [Counted],
         diff: &'a Diff,
         effort: Effort,
     ) -> Self {
         Self {
-            lineage,
+            walk,
+            to: None,
             added: OnceLock::new(),
             project: &actor.project,
             git: &actor.git,
@@ -135,12 +139,12 @@ impl<'a> Subject<'a> {
     }
 
     pub fn statements(&self) -> Result<Statements> {
-        let stored = self.lineage.map(|lineage| self.project.store.get(&records::statements(lineage))).transpose()?;
+        let stored = self.walk.map(|walk| self.project.store.get(&records::statements(&walk.lineage))).transpose()?;
         Ok(stored.flatten().unwrap_or_default())
     }
 
     pub fn record(&self, change: impl FnOnce(&mut Statements)) -> Result<()> {
-        let key = records::statements(self.lineage.unwrap_or_default());
+        let key = records::statements(self.walk.map_or("", |walk| &walk.lineage));
         self.project.store.write(|writer| {
             let mut statements = writer.get(&key)?.unwrap_or_default();
             change(&mut statements);

@@ -86,7 +86,7 @@ fn wanted(request: &Evaluate) -> Vec<GateDef> {
 impl Handle<Evaluate> for GatesActor {
     fn handle(&self, request: Evaluate, call: &Call) -> Result<Verdict> {
         let wanted = wanted(&request);
-        let Evaluate { lineage, pinned, plan, finishing, waivers, effort, .. } = request;
+        let Evaluate { walk, to, pinned, plan, finishing, waivers, effort, .. } = request;
         let goes_by_receipts =
             |gate: &Gate| gate.name == checks_pass::GATE.name || optional::NEED_CHECKS.contains(&gate.name);
         let runs_checks = wanted.iter().filter_map(judge::predicate_of).any(goes_by_receipts);
@@ -108,7 +108,8 @@ impl Handle<Evaluate> for GatesActor {
 
         let freshness = if effort != Effort::DryRun && finishing { Freshness::Scanned } else { Freshness::Watched };
         let diff = call.ask(TakeDiff { pinned: pinned.clone(), freshness })?;
-        let subject = Subject::new(self, call, lineage.as_deref(), &pinned, &plan, &diff, effort);
+        let mut subject = Subject::new(self, call, walk.as_ref(), &pinned, &plan, &diff, effort);
+        subject.to = to.as_deref();
         let mut gates = gm_actor::in_parallel(&wanted, AT_ONCE, |(def, of_hooks)| {
             judge::evaluate(def, &subject, of_hooks, &waivers)
         });
@@ -141,9 +142,6 @@ impl GatesActor {
     fn with_walk<T>(&self, call: &Call, look: impl FnOnce(&Subject, &Walk) -> Result<T>) -> Result<T> {
         let view = call.ask(CurrentWalk)?;
         let diff = call.ask(TakeDiff { pinned: view.pinned.clone(), freshness: Freshness::Watched })?;
-        look(
-            &Subject::new(self, call, Some(&view.walk.lineage), &view.pinned, &view.plan, &diff, Effort::DryRun),
-            &view.walk,
-        )
+        look(&Subject::new(self, call, Some(&view.walk), &view.pinned, &view.plan, &diff, Effort::DryRun), &view.walk)
     }
 }

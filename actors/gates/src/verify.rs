@@ -37,7 +37,8 @@ impl Handle<Verify> for GatesActor {
             proof::CHECK_AND_DIFF.iter().filter(|name| request.run_checks || **name != proof::checks_pass::GATE.name);
         let verdict = call.ask(Evaluate {
             pinned: Arc::new(Pinned { origin, rules }),
-            lineage: None,
+            walk: None,
+            to: None,
             plan: Vec::new(),
             named: names.map(|name| GateDef::named(name)).collect(),
             finishing: false,

@@ -20,7 +20,8 @@ impl GitActor {
     /// Git still gives the answer, but need not look at the files that gm knows to be as they were committed.
     fn narrowed(&self, call: &Call) -> Option<Vec<String>> {
         let suspects = call.ask(SuspectPaths).ok()??;
-        let staged = self.run("diff", call).args(["--cached", "--name-only", "--no-renames", "-z"]).output().ok()?;
+        let names = ["--cached", "--ita-visible-in-index", "--name-only", "--no-renames", "-z"];
+        let staged = self.run("diff", call).args(names).output().ok()?;
         let paths: Vec<_> = suspects.iter().map(String::as_str).chain(staged.split_terminator('\0')).collect();
         let can_be_named =
             paths.len() <= MOST_NAMED && !paths.iter().any(|it| it.contains(char::REPLACEMENT_CHARACTER));

@@ -8,7 +8,7 @@ use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_config::Tiers;
 use gm_messages::{
     Error, Result,
-    health::{Examine, Health, InspectIndex, Problem, UnreadableRows, Vitals},
+    health::{Examine, Health, InspectIndex, Problem, UnreadableMemories, UnreadableRows, Vitals},
 };
 use gm_storage::{Project, panics};
 
@@ -31,9 +31,11 @@ impl HealthActor {
         let mut errors: Vec<Error> =
             Vec::from_iter(if reads_all { store.check() } else { store.read().map(drop) }.err());
         if errors.is_empty() {
-            match call.ask(UnreadableRows) {
-                Ok(files) => errors.extend(files.into_iter().map(|(_, error)| error)),
-                Err(error) => errors.push(error),
+            for files in [call.ask(UnreadableRows), call.ask(UnreadableMemories)] {
+                match files {
+                    Ok(files) => errors.extend(files.into_iter().map(|(_, error)| error)),
+                    Err(error) => errors.push(error),
+                }
             }
         }
         let tiers = Tiers::of(&self.project);

@@ -8,7 +8,7 @@ use std::{
 use gm_actor::Call;
 use gm_messages::{
     Code, Error, Result,
-    health::{InspectIndex, UnreadableRows},
+    health::{InspectIndex, UnreadableMemories, UnreadableRows},
     insight::BuildIndex,
     row::List,
     text,
@@ -32,11 +32,14 @@ pub fn everything(project: &Project, call: &Call) -> Result<Vec<String>> {
     caches.filter(|it| it.path().is_file()).for_each(|it| _ = fs::remove_file(it.path()));
 
     let before = row_files(project);
-    let mut moved = 0;
-    for (path, _) in call.ask(UnreadableRows)? {
+    let (rows, memories) = (call.ask(UnreadableRows)?, call.ask(UnreadableMemories)?);
+    let moved = rows.len();
+    // A memory in another worktree is that one's to mend.
+    for (path, _) in
+        rows.into_iter().chain(memories).filter(|(path, _)| project.root.join(path).symlink_metadata().is_ok())
+    {
         let place = set_aside(&project.root.join(&path), &aside.join(&path))?;
         done.push(format!("Moved {path}, which cannot be read, to {}.", place.display()));
-        moved += 1;
     }
     call.ask(UnreadableRows)?;
     let restored = (row_files(project) + moved).saturating_sub(before);

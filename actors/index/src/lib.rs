@@ -17,7 +17,7 @@ mod store;
 mod trigrams;
 mod upkeep;
 mod view;
-mod words;
+use gm_words as words;
 
 use std::sync::Arc;
 

@@ -11,7 +11,7 @@ use gm_actor::{Call, Chore, Handle, Lifetime};
 use gm_config::settings::Settings;
 use gm_messages::{
     Code, Error, Result,
-    embed::{CountVectors, Embed},
+    embed::{CountVectors, Embed, Shelf},
     health::InspectIndex,
     insight::{BuildIndex, IndexStatus},
     tree::{Freshness, TakePicture},
@@ -162,6 +162,7 @@ impl Keeper {
                     .collect();
                 let passages = passages::by_use(view.clone(), new, &settings);
                 let outcome = call.ask(Embed {
+                    shelf: Shelf::Code,
                     passages,
                     are_all: offered.is_empty(),
                     cpu_budget: settings.embed.cpu_budget_ms,
@@ -227,8 +228,13 @@ impl Handle<BuildIndex> for IndexActor {
             notices.push("Search is lexical only: `embed.enabled` is false.".to_owned());
         } else if request.embeddings {
             let passages = passages::by_use(view.clone(), view.corpus.ids().collect(), &settings);
-            match call.ask(Embed { passages, are_all: true, cpu_budget: settings.embed.cpu_budget_ms, is_urgent: true })
-            {
+            match call.ask(Embed {
+                shelf: Shelf::Code,
+                passages,
+                are_all: true,
+                cpu_budget: settings.embed.cpu_budget_ms,
+                is_urgent: true,
+            }) {
                 Ok(true) => {}
                 Ok(false) => notices
                     .push("`embed.cpu_budget_ms` is spent, on the most useful chunks; call again for more.".to_owned()),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use gm_actor::{Actor, Call, Handle, Lifetime};
+use gm_analyst::AnalystActor;
 use gm_checks::ChecksActor;
 use gm_ci::CiActor;
 use gm_config_sync::ConfigSyncActor;
@@ -14,9 +15,11 @@ use gm_gates::GatesActor;
 use gm_git::GitActor;
 use gm_health::HealthActor;
 use gm_index::IndexActor;
+use gm_memory::MemoryActor;
 use gm_messages::{
-    Error, Message, Result, check::*, ci::*, config::*, embed::*, exec::*, files::*, gate::*, git::*, health::*,
-    insight::*, person::*, plan::*, registry::Erased, report::*, search::*, session::*, statement::*, tree::*, walk::*,
+    Error, Message, Result, check::*, ci::*, config::*, cycle::*, embed::*, exec::*, files::*, gate::*, git::*,
+    health::*, insight::*, memory::*, person::*, plan::*, registry::Erased, report::*, search::*, session::*,
+    statement::*, task::*, tree::*, walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -56,6 +59,11 @@ pub static TABLE: &[Route] = table! {
     WalkActor: PrdAdd, PrdList, PrdClaim, PrdNote, PrdDefer, PrdResolve, UnknownAdd, UnknownList, UnknownResolve;
     WalkActor: CurrentWalk, MakeReport, SessionStarted, Stopping, Questions, Waive, Discard;
     WalkActor: Import, Remind, UnreadableRows;
+    WalkActor: Artifact, Reflect, SetGrounding, Cycles, TaskGraph, TaskTransfer;
+    GatesActor: Ground, MeasureScope, ScopeExtend;
+    MemoryActor: Memorize, Recall, Forget, MemoryConfirm, MemoryInvalidate, MemoryLink, Fog;
+    MemoryActor: Relevant, LookUp, Learn, CheckEnded, UnreadableMemories;
+    AnalystActor: AnalyzeTask, gm_messages::task::Route;
     HealthActor: Health, Examine;
     GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;
     GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review;
@@ -66,7 +74,7 @@ pub static TABLE: &[Route] = table! {
     ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse;
     ChecksActor: DetectChecks, ProposeChecks, ListPackages;
     IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex;
-    EmbedderActor: Embed, Nearest, CountVectors;
+    EmbedderActor: Embed, Lacking, Nearest, CountVectors;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff, SuspectPaths;
 };
 

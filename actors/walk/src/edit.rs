@@ -6,8 +6,10 @@ use gm_actor::Call;
 use gm_messages::{
     Result,
     journal::Event,
+    memory::Learn,
     row::{List, Row, RowState, Tracked},
     rules::Pinned,
+    text,
     walk::Walk,
 };
 use gm_storage::{
@@ -115,6 +117,16 @@ impl Edit<'_> {
     }
 }
 
+/// What `analyze_task` tells a later, similar walk.
+fn memo(walk: &Walk) -> Learn {
+    let mut text = format!("{} ({}, in {})", text::clip(&walk.prompt, 300), walk.outcome, walk.phase);
+    text.extend(walk.reason.as_ref().map(|reason| format!(". Reason: {}", text::clip(reason, 300))));
+    text.extend(
+        (!walk.seen_changes.is_empty()).then(|| format!(". Changed: {}", text::some_of(walk.seen_changes.keys(), 8))),
+    );
+    Learn { key: format!("walk-{}", walk.id), kind: "walk", text }
+}
+
 impl WalkActor {
     /// Runs `change` on a desk that no other process can change meanwhile, and makes its result durable.
     pub(crate) fn edit<T: serde::Serialize>(
@@ -122,6 +134,20 @@ impl WalkActor {
         lists: &[List],
         call: &Call,
         change: impl FnOnce(&mut Edit) -> Result<T>,
+    ) -> Result<T> {
+        let mut ended = Vec::new();
+        let reply = self.edit_in_turn(lists, call, change, &mut ended)?;
+        // A memo that cannot be written does not undo the walk's end.
+        ended.into_iter().for_each(|memo| _ = call.ask(memo));
+        Ok(reply)
+    }
+
+    fn edit_in_turn<T: serde::Serialize>(
+        &self,
+        lists: &[List],
+        call: &Call,
+        change: impl FnOnce(&mut Edit) -> Result<T>,
+        ended: &mut Vec<Learn>,
     ) -> Result<T> {
         let mut turn = self.project.store.turn()?;
         let mut writer = turn.writer()?;
@@ -183,10 +209,14 @@ impl WalkActor {
                 writer.put(&records::row(&lineage, list, &id), &tracked)?;
                 edit.events.push(Event::Row { lineage: lineage.clone(), list, tracked: Box::new(tracked) });
             }
+            let changed: Vec<_> =
+                edit.retired.iter().chain(&edit.walk).filter(|walk| !desk.walks.contains(walk)).collect();
             edit.events.into_iter().try_for_each(|event| writer.log(&call.session, event).map(drop))?;
             call.remember(&mut writer, &reply)?;
             drop(writer);
             turn.commit()?;
+            changed.iter().for_each(|walk| _ = crate::cycle::registry::publish(&self.project, walk));
+            ended.extend(changed.into_iter().filter(|walk| !walk.outcome.is_live()).map(memo));
         }
         // The change is safe in the journal now, and a file that cannot follow is restored by a later call.
         following.into_iter().for_each(|draft| _ = draft.publish());

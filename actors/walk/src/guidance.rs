@@ -6,6 +6,7 @@ use gm_messages::{
     Code, Error, Result,
     config::FollowSources,
     gate::ProofGateNames,
+    memory::Relevant,
     row::{List, RowState, Tracked},
     rules::Finish,
     text,
@@ -20,6 +21,10 @@ use crate::{
     desk::{BOTH, Desk, parked_notice},
 };
 
+/// In bytes of JSON. Memories are added only while a reply stays within it.
+const LARGEST_REPLY: usize = 3000;
+const ROOM_FOR_FINDINGS: usize = 900;
+
 fn notices(desk: &Desk) -> Vec<String> {
     let parked = desk.parked().take(3).map(|walk| format!("Note that {}.", parked_notice(walk)));
     parked.chain(BOTH.iter().flat_map(|list| desk.shelf(*list).notices().into_iter().take(2))).collect()
@@ -29,6 +34,17 @@ impl WalkActor {
     pub(crate) fn guidance(&self, call: &Call, listener: Listener) -> Result<Guidance> {
         call.ask(FollowSources { starts_walk: false })?;
         self.guidance_from(&Tiers::of(&self.project), call, listener)
+    }
+
+    /// Memories that cannot be read keep no walk from starting.
+    pub(crate) fn add_memories(&self, guidance: &mut Guidance, call: &Call) {
+        let relevant = guidance.task.clone().and_then(|task| call.ask(Relevant { task, walks: false }).ok());
+        for hit in relevant.unwrap_or_default() {
+            guidance.memories.push(format!("{} ({}): {}", hit.key, hit.status, text::clip(&hit.text, 200)));
+            if gm_messages::error::envelope(&Ok(serde_json::json!(guidance))).to_string().len() > LARGEST_REPLY {
+                guidance.memories.pop();
+            }
+        }
     }
 
     fn guidance_from(&self, tiers: &Tiers, call: &Call, listener: Listener) -> Result<Guidance> {
@@ -76,6 +92,17 @@ impl WalkActor {
         let graph = &pinned.rules.graph;
         let mut next = Vec::new();
         let mut parts = Vec::from_iter(graph.state(&walk.phase).map(|state| tiers.state_text(state)));
+        if let Some(spec) =
+            graph.state(&walk.phase).and_then(|state| state.artifact.as_ref()).filter(|_| walk.outcome.is_live())
+        {
+            parts.push(format!(
+                "Then submit `artifact {{content}}`, with these sections:\n{}",
+                spec.template().trim_end()
+            ));
+        }
+        notices.extend(walk.cycle.open().filter(|_| walk.outcome.is_live()).map(|open| {
+            format!("{} is submitted, and waits for `reflect` with the gate id {}.", open.file, open.gate_id)
+        }));
         for edge in graph.edges_from(&walk.phase).filter(|_| walk.outcome.is_live()) {
             let mut gates = edge.gates.clone();
             if graph.completes(&edge.to) {
@@ -98,6 +125,7 @@ impl WalkActor {
         let entry = briefing::fill(&tiers.filled("entry", &[]), &walk, &pinned.rules);
         let guidance = Guidance {
             instruction: briefing::fill(&parts.join("\n\n"), &walk, &pinned.rules),
+            carried: crate::cycle::carried(&walk, ROOM_FOR_FINDINGS),
             phase: Some(walk.phase),
             outcome: Some(walk.outcome),
             ticket: in_full.then(|| crate::start::ticket(&walk.id, &call.session)),

@@ -1,10 +1,10 @@
 //! The walk actor: walks, their plans, and the journal of both.
 
 mod briefing;
+mod cycle;
 mod desk;
 mod edit;
 mod evidence;
-mod folder;
 mod guidance;
 mod import;
 mod listing;
@@ -16,6 +16,7 @@ mod rows;
 mod sessions;
 mod shelf;
 mod start;
+mod tasks;
 
 use std::sync::Arc;
 

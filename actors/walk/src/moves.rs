@@ -48,7 +48,7 @@ fn gates_of<'a>(graph: &Graph, edges: impl IntoIterator<Item = &'a Edge>) -> Vec
 }
 
 impl WalkActor {
-    fn live_walk(&self, call: &Call) -> Result<WalkView> {
+    pub(crate) fn live_walk(&self, call: &Call) -> Result<WalkView> {
         let mut desk = self.desk(BOTH, call)?;
         let walk = desk.require_live()?.clone();
         Ok(WalkView {
@@ -66,7 +66,8 @@ impl WalkActor {
         let named =
             gates_of(graph, graph.completing().and_then(|end| graph.route(&walk.phase, &end.key)).unwrap_or_default());
         call.ask(Evaluate {
-            lineage: Some(walk.lineage),
+            walk: Some(walk),
+            to: None,
             pinned: pinned.clone(),
             plan,
             named,
@@ -97,7 +98,8 @@ impl WalkActor {
         let to = graph.state(to).map_or(to, |state| &state.key);
         let (named, finishing) = (gates_of(graph, edge), graph.completes(to));
         let evaluate = Evaluate {
-            lineage: Some(walk.lineage.clone()),
+            walk: Some(walk.clone()),
+            to: Some(to.to_owned()),
             pinned: pinned.clone(),
             plan: plan.clone(),
             named,
@@ -116,7 +118,11 @@ impl WalkActor {
             let same_plan = verdict.is_none() || gist(&edit.desk.counted()) == gist(&plan);
             let head = edit.desk.head.commit;
             edit.join(&call.session);
-            let Some(now) = edit.walk.as_mut().filter(|now| now.id == walk.id && now.phase == walk.phase) else {
+            let Some(now) = edit
+                .walk
+                .as_mut()
+                .filter(|now| (&now.id, &now.phase, &now.cycle) == (&walk.id, &walk.phase, &walk.cycle))
+            else {
                 return Ok(false);
             };
             if refused.is_empty()
@@ -132,6 +138,7 @@ impl WalkActor {
                 edit.events.push(Event::Refused { walk: walk.id.clone(), to: to.to_owned(), gates: refused.clone() });
                 return Ok(true);
             }
+            edge.inspect(|edge| now.cycle.leave_for(to, edge.is_back()));
             now.phase = to.to_owned();
             let gates = verdict.as_ref().map(|verdict| verdict.gates.clone()).unwrap_or_default();
             edit.events.push(Event::Moved {

@@ -6,14 +6,13 @@ use std::{
 };
 
 use gm_actor::Lifetime;
+use gm_folder::{Folder, Reading, Shape};
 use gm_messages::{
     Code, Error, Millis, Result,
     row::{Claim, List, Row, RowKind, RowState, Tracked},
     text,
 };
 use gm_storage::{Project, row_file};
-
-use crate::folder::{Folder, Reading};
 
 type Id = Arc<str>;
 
@@ -28,7 +27,7 @@ pub struct Rank {
 
 pub struct Shelf {
     pub list: List,
-    folder: Folder,
+    folder: Folder<Box<Row>>,
     /// The names of the files that hold each id; more than one after a careless copy.
     holders: HashMap<String, Vec<String>>,
     unreadable: BTreeSet<String>,
@@ -45,11 +44,24 @@ pub struct Shelf {
     counts: [[usize; 3]; 2],
 }
 
+fn shape(list: List) -> Shape<Box<Row>> {
+    Shape {
+        dir: list.dir(),
+        cache: list.noun(),
+        is_its_file: row_file::is_row_file,
+        largest: row_file::LARGEST,
+        parse: match list {
+            List::Rows => |path, source| row_file::parse(List::Rows, path, source).map(Box::new),
+            List::Unknowns => |path, source| row_file::parse(List::Unknowns, path, source).map(Box::new),
+        },
+    }
+}
+
 impl Shelf {
     pub fn new(list: List, lifetime: Lifetime) -> Self {
         Self {
             list,
-            folder: Folder::new(list, lifetime),
+            folder: Folder::new(shape(list), lifetime),
             holders: HashMap::new(),
             unreadable: BTreeSet::new(),
             tracked: HashMap::new(),
@@ -72,14 +84,15 @@ impl Shelf {
             touched.push(tracked.row.id.clone());
             self.tracked.insert(tracked.row.id.clone(), tracked);
         }
-        for (name, old_id) in files {
+        for (name, old) in files {
+            let old_id = old.and_then(|old| Some(old.value()?.id.clone()));
             if let Some(names) = old_id.as_ref().and_then(|id| self.holders.get_mut(id)) {
                 names.retain(|known| *known != name);
             }
             touched.extend(old_id);
             self.unreadable.remove(&name);
             match self.folder.files.get(&name).map(|file| &file.reading) {
-                Some(Reading::Row(row)) => {
+                Some(Reading::Read(row)) => {
                     touched.push(row.id.clone());
                     self.holders.entry(row.id.clone()).or_default().push(name);
                 }
@@ -155,7 +168,7 @@ impl Shelf {
     }
 
     pub fn in_file(&self, id: &str) -> Option<&Row> {
-        self.folder.files.get(self.holder(id)?)?.row()
+        self.folder.files.get(self.holder(id)?)?.value().map(Box::as_ref)
     }
 
     /// The row as it stands.
@@ -200,7 +213,7 @@ impl Shelf {
     pub fn path(&self, id: &str) -> String {
         let free_name = || {
             let name = row_file::name_for(id);
-            let holds_another = self.folder.files.get(&name).is_some_and(|file| file.row().is_some());
+            let holds_another = self.folder.files.get(&name).is_some_and(|file| file.value().is_some());
             if holds_another {
                 format!("{}-{}.yml", name.trim_end_matches(".yml"), gm_storage::random_suffix())
             } else {

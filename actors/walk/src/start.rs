@@ -85,6 +85,7 @@ impl Handle<Instruction> for WalkActor {
         notices.retain(|notice| !guidance.notices.contains(notice));
         guidance.prose_tier_degraded |= notices.iter().any(|notice| notice.starts_with(briefing::DEGRADED));
         guidance.notices.splice(0..0, notices);
+        self.add_memories(&mut guidance, call);
         Ok(guidance)
     }
 }
@@ -126,7 +127,8 @@ impl WalkActor {
         let origin = self.origin(head, call)?;
         call.ask(FollowSources { starts_walk: true })?;
         let (tiers, remote) = (self.tiers_at(&origin), self.git.push_remote()?.map(|(_, url)| url));
-        let (settings, (workflow, remark)) = (self.settings_at(&origin)?, tiers.workflow_for(task)?);
+        let auto = || call.ask(gm_messages::task::Route { prompt: task.prompt.to_owned(), rows: task.rows });
+        let (settings, (workflow, remark)) = (self.settings_at(&origin)?, tiers.workflow_for(task, auto)?);
         if workflow.graph.edges.iter().any(|edge| !edge.gates.is_empty()) {
             let flaw = tiers.closed_for_good(&workflow.graph, &call.ask(gm_messages::gate::PredicateNames)?);
             notices.extend(flaw.map(|flaw| {
@@ -246,6 +248,7 @@ fn begin(edit: &mut Edit, prompt: &str, footing: Footing, mut other_branches: Ve
         last_refusal: Vec::new(),
         stops: Default::default(),
         discarded: false,
+        cycle: Default::default(),
         started: gm_storage::now(),
         ended: None,
     });

@@ -28,7 +28,8 @@ const FINISH: &str = "for (const {id} of (await gm.prd_list({status: 'open', lim
     for (const {id} of (await gm.unknown_list({status: 'open', limit: 200})).items)
         await gm.unknown_resolve({id, witness_evidence: 'total.sh:1'});
     return (await gm.transition('COMPLETE')).outcome";
-const OTHER_WORK: [&str; 7] = [
+const OTHER_WORK: [&str; 8] = [
+    "await gm.memorize({text: 'It subtracts', anchors: 'total.sh'}); await gm.analyze_task('Make total add')",
     "await gm.bash('sleep 300 & sleep 0.02')",
     "await gm.unknown_add('Why?')",
     FINISH,

@@ -2,6 +2,8 @@
 
 mod browser;
 mod claim_audit_clean;
+mod cycle;
+mod diff_within_scope;
 mod idempotent_dispatch_replay_safe;
 mod lean_contract_only_description;
 mod lean_contract_recorded;
@@ -14,11 +16,12 @@ mod no_synthetic_test_files;
 mod no_unchecked_panics_in_diff;
 mod obligations;
 mod pool_floor_met;
+mod premises_grounded;
 mod remote_hook_refused;
 mod residual_scan_fired;
 mod split_context_swept;
 
-pub static GATES: [crate::Gate; 22] = [
+pub static GATES: [crate::Gate; 27] = [
     lean_one_task_in_flight::GATE,
     lean_contract_only_description::GATE,
     lean_verifier_independent::GATE,
@@ -41,6 +44,11 @@ pub static GATES: [crate::Gate; 22] = [
     browser::COVERAGE,
     browser::APP_LOADS,
     remote_hook_refused::GATE,
+    cycle::ARTIFACT,
+    cycle::REFLECTION,
+    cycle::REVIEW,
+    premises_grounded::GATE,
+    diff_within_scope::GATE,
 ];
 
 /// Those that go by receipts, so that the checks must run first.

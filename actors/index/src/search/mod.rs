@@ -211,7 +211,7 @@ impl IndexActor {
             (vectors, _) => {
                 let count = NEIGHBOURS * if scope.is_everything() { 1 } else { 10 };
                 Ok((
-                    call.ask(Nearest { query: request.query.clone(), count })?,
+                    call.ask(Nearest { shelf: gm_messages::embed::Shelf::Code, query: request.query.clone(), count })?,
                     (vectors as f32 / *view.source_chunks.get_or_init(|| passages::of_source(view)) as f32).min(1.0),
                 ))
             }

@@ -63,6 +63,14 @@ pub fn terms(identifier: &str) -> Vec<String> {
     parts.iter().chain(&whole).filter(|word| word.len() > 1).map(|word| stem(word)).collect()
 }
 
+/// The terms of some prose, less the English words that say nothing of its subject.
+pub fn telling(text: &str) -> Vec<String> {
+    const IDLE: &str = "the an and or but of to in on at by for from with as is are was were be been it its this that these \
+        those do does did we our you they how what why when where which who can should must will would has have had not no so if";
+    let says_something = |word: &&str| word.len() > 6 || !IDLE.split(' ').any(|idle| idle.eq_ignore_ascii_case(word));
+    identifiers(text).filter(says_something).flat_map(terms).collect()
+}
+
 /// Appends the terms of `text`, each followed by a space, and counts them.
 pub fn write(text: &str, out: &mut String) -> usize {
     KNOWN.with_borrow_mut(|known| {

@@ -1,0 +1,292 @@
+//! Writing, changing and deleting memories.
+
+use std::time::Duration;
+
+use gm_actor::{Call, Handle};
+use gm_anchors::Sources;
+use gm_config::settings::Settings;
+use gm_messages::{Code, Error, Result, health::UnreadableMemories, memory::*, search::Texts, text};
+use gm_storage::{
+    Project, aging,
+    disk::{self, Durability},
+    lock::Lock,
+    records,
+};
+
+use crate::{
+    MemoryActor,
+    file::{self, Front, Memory},
+    library::{Catalog, GENERATED, WRITTEN},
+    rank,
+    standing::DAY,
+};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const MOST_ANCHORS: usize = 50;
+const MOST_GENERATED: usize = 2000;
+/// A confirmation closes this share of the gap to certainty.
+const CONFIRMATION: f32 = 0.4;
+
+fn checked_key(key: &str) -> Result<&str> {
+    let key = key.trim().trim_end_matches(".md");
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+    if key.is_empty() || key.len() > 200 || key.starts_with('.') || key == "README" || !key.chars().all(is_plain) {
+        let hint = "Use letters, digits, `-`, `_` and `.`, or leave `key` out and gm makes one.";
+        return Err(Error::invalid(format!("{:?} cannot be a memory's key", text::clip(key, 60)), hint));
+    }
+    Ok(key)
+}
+
+fn without_secrets(field: &str, value: &str) -> Result<String> {
+    let value = text::required(field, value)?.replace("\r\n", "\n");
+    if !gm_secrets::find(&value).is_empty() {
+        let hint = "Say where the secret is kept, not what it is.";
+        return Err(Error::new(
+            Code::SecretRefused,
+            format!("`{field}` holds a credential, and memories are shared"),
+            hint,
+        ));
+    }
+    // Indented, it cannot be mistaken for what a merge left in the file.
+    Ok(value.replace("\n<<<<<<<", "\n <<<<<<<").replace("\n>>>>>>>", "\n >>>>>>>"))
+}
+
+fn not_found(key: &str, catalog: &Catalog) -> Error {
+    let broken = catalog.unreadable.iter().find(|(path, _)| path.ends_with(&format!("/{key}.md")));
+    let missing = || {
+        Error::new(Code::NotFound, format!("there is no memory `{}`", text::clip(key, 80)), "`recall` gives the keys.")
+    };
+    broken.map_or_else(missing, |(_, error)| error.clone())
+}
+
+fn write(home: &Project, dir: &str, memory: &Memory) -> Result<()> {
+    let (file, is_generated) = (home.resolve(&format!("{dir}/{}.md", memory.key))?, dir == GENERATED.dir);
+    if is_generated && !file.with_file_name(".gitignore").exists() {
+        disk::write(&file.with_file_name(".gitignore"), b"*\n", Durability::Rebuildable)?;
+    }
+    disk::write(
+        &file,
+        memory.render()?.as_bytes(),
+        if is_generated { Durability::Rebuildable } else { Durability::Synced },
+    )
+}
+
+impl MemoryActor {
+    fn lock(&self, call: &Call) -> Result<Lock> {
+        Lock::take(&self.project.shared("locks/memories"), "the memories", PATIENCE, &call.cancel)
+    }
+
+    /// A new memory goes to the main worktree, so that it outlives this one, unless a sandbox forbids that.
+    fn add(&self, dir: &str, memory: &Memory) -> Result<()> {
+        let in_main = self.project.main_worktree().and_then(|main| write(&main, dir, memory).ok());
+        in_main.map_or_else(|| write(&self.project, dir, memory), Ok)
+    }
+
+    fn save(&self, catalog: &Catalog, memory: Memory, call: &Call) -> Result<Memorized> {
+        match catalog.get(&memory.key).map(|card| &catalog.places[card.place]) {
+            Some((home, dir)) => write(home, dir, &memory).or_else(|_| write(&self.project, dir, &memory)),
+            None => self.add(WRITTEN.dir, &memory),
+        }?;
+        let (store, tombstone) = (self.project.shared_store(), records::forgotten(&memory.key));
+        store.get(&tombstone)?.map(|_| store.write(|writer| writer.remove(&tombstone))).transpose()?;
+        let hit = self.judge(catalog)?.hit(&memory)?;
+        if self.lifetime == gm_actor::Lifetime::Server {
+            self.embed_behind(&self.catalog()?, &Settings::load(&self.project).unwrap_or_default(), call);
+        }
+        Ok(Memorized {
+            key: hit.key,
+            status: hit.status,
+            tier: hit.tier,
+            confidence: hit.confidence,
+            notices: Vec::new(),
+        })
+    }
+
+    /// `updated` only grows, since it decides between two copies.
+    fn change(
+        &self,
+        key: &str,
+        call: &Call,
+        change: impl FnOnce(&mut Front, &Catalog) -> Result<()>,
+    ) -> Result<Memorized> {
+        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        let old = &self.judge(&catalog)?.find(key.trim())?.ok_or_else(|| not_found(key, &catalog))?.memory;
+        let mut front = Front { updated: gm_storage::now().max(old.updated + 1), ..old.front().clone() };
+        change(&mut front, &catalog)?;
+        self.save(&catalog, Memory::new(&old.key, &old.text, front), call)
+    }
+
+    fn anchors(&self, citations: &Option<Texts>, call: &Call) -> Result<Vec<Anchor>> {
+        let (citations, mut sources) = (Texts::all(citations), Sources::new(&self.project));
+        if citations.len() > MOST_ANCHORS {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("a memory has at most {MOST_ANCHORS} anchors"),
+                "Split it.",
+            ));
+        }
+        citations.iter().map(|citation| Ok(sources.cite(citation, call)?.0)).collect()
+    }
+
+    fn link(&self, key: &str, front: &mut Front, link: Link, catalog: &Catalog) -> Result<()> {
+        if link.key == key {
+            return Err(Error::invalid("a memory cannot link to itself", "Name another memory."));
+        }
+        self.judge(catalog)?.find(&link.key)?.ok_or_else(|| not_found(&link.key, catalog))?;
+        front.links.retain(|known| known.key != link.key);
+        front.links.push(link);
+        Ok(())
+    }
+}
+
+impl Handle<Memorize> for MemoryActor {
+    fn handle(&self, request: Memorize, call: &Call) -> Result<Memorized> {
+        let text = without_secrets("text", &request.text)?;
+        let text = if disk::conflict_marker(&text).is_some() { format!("`{text}") } else { text };
+        if request.confidence.is_some_and(|confidence| !(0.0..=1.0).contains(&confidence)) {
+            return Err(Error::invalid("`confidence` must be from 0 to 1", "Leave it out for 0.8."));
+        }
+        let [kind, namespace] = [("kind", request.kind), ("namespace", request.namespace)]
+            .map(|(field, it)| it.map(|it| without_secrets(field, &it)).transpose());
+        let (kind, namespace, anchors) = (kind?, namespace?, self.anchors(&request.anchors, call)?);
+        let made_key = file::key_for(namespace.as_deref().unwrap_or("default"), &text);
+        let key = request.key.as_deref().map_or(Ok(made_key.as_str()), checked_key)?;
+
+        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        if not_found(key, &catalog).code != Code::NotFound {
+            return Err(not_found(key, &catalog));
+        }
+        let (now, old) = (gm_storage::now(), self.judge(&catalog)?.find(key)?.map(|card| &card.memory));
+        let mut front = old.map_or(Front { created: now, ..Front::default() }, |old| old.front().clone());
+        front.updated = now.max(catalog.get(key).map_or(0, |card| card.memory.updated + 1));
+        if old.is_some_and(|old| old.text != text) {
+            (front.confirmed_in, front.invalid, front.confidence) = (Vec::new(), None, None);
+        }
+        (front.kind, front.ns, front.tier) = (kind.or(front.kind), namespace.or(front.ns), request.tier.or(front.tier));
+        request.confidence.inspect(|confidence| front.set_confidence(*confidence));
+        if request.anchors.is_some() {
+            front.anchors = anchors;
+        }
+        request.links.into_iter().try_for_each(|link| self.link(key, &mut front, link, &catalog))?;
+        let memory = Memory::new(key, &text, front);
+        let judge = self.judge(&catalog)?;
+        let is_alike = |other: &&Memory| {
+            other.key != key
+                && rank::are_alike(&other.terms, &memory.terms)
+                && matches!(judge.is_forgotten(&other.key), Ok(false))
+        };
+        let alike = text::some_of(catalog.cards.iter().map(|card| &*card.memory).filter(is_alike).map(|it| &it.key), 3);
+        let notice = format!("It says nearly the same as {alike}; `recall` shows the newest in place of the others.");
+        Ok(Memorized {
+            notices: Vec::from_iter((!alike.is_empty()).then_some(notice)),
+            ..self.save(&catalog, memory, call)?
+        })
+    }
+}
+
+impl Handle<MemoryConfirm> for MemoryActor {
+    fn handle(&self, MemoryConfirm { key, anchors }: MemoryConfirm, call: &Call) -> Result<Memorized> {
+        let (occasion, given, mut sources) =
+            (self.occasion(call), self.anchors(&anchors, call)?, Sources::new(&self.project));
+        self.change(&key, call, |front, _| {
+            let renew = |old: &Anchor| match sources.follow(old) {
+                Err(change) if old.lines.is_some() => Err(Error::invalid(
+                    format!("{change}, so gm cannot tell which lines are meant"),
+                    "Pass `anchors` again.",
+                )),
+                followed => followed.or_else(|_| Ok(sources.cite(&old.to_string(), call)?.0)),
+            };
+            front.anchors =
+                if anchors.is_some() { given } else { front.anchors.iter().map(renew).collect::<Result<_>>()? };
+            front.invalid = None;
+            // Saying so again in one walk adds nothing.
+            if !front.confirmed_in.contains(&occasion) {
+                front.set_confidence(front.confidence() + (1.0 - front.confidence()) * CONFIRMATION);
+                front.confirmed_in.insert(0, occasion);
+                front.confirmed_in.truncate(10);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Handle<MemoryInvalidate> for MemoryActor {
+    fn handle(&self, MemoryInvalidate { key, reason }: MemoryInvalidate, call: &Call) -> Result<Memorized> {
+        self.change(&key, call, |front, _| {
+            without_secrets("reason", &reason).map(|reason| front.invalid = Some(reason))
+        })
+    }
+}
+
+impl Handle<MemoryLink> for MemoryActor {
+    fn handle(&self, MemoryLink { key, relation, to, remove }: MemoryLink, call: &Call) -> Result<Memorized> {
+        let link = Link { relation, key: to.trim().to_owned() };
+        self.change(&key, call, |front, catalog| {
+            front.links.retain(|known| *known != link);
+            if remove { Ok(()) } else { self.link(key.trim(), front, link, catalog) }
+        })
+    }
+}
+
+impl Handle<Forget> for MemoryActor {
+    fn handle(&self, request: Forget, call: &Call) -> Result<Forgotten> {
+        if request.key.is_none() && !request.stale && request.unused_days.is_none() {
+            return Err(Error::invalid("nothing was named", "Pass a `key`, `stale: true` or `unused_days`."));
+        }
+        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        let mut judge = self.judge(&catalog)?;
+        let mut keys = Vec::new();
+        if let Some(key) = request.key.as_deref().map(str::trim) {
+            catalog
+                .get(key)
+                .map(drop)
+                .or(judge.is_forgotten(key)?.then_some(()))
+                .ok_or_else(|| not_found(key, &catalog))?;
+            keys.push(key.to_owned());
+        }
+        let before = request.unused_days.map(|days| gm_storage::now().saturating_sub(u64::from(days.get()) * DAY));
+        for memory in catalog.cards.iter().map(|card| &card.memory).filter(|_| request.stale || before.is_some()) {
+            call.cancel.check()?;
+            let (hit, used) = (judge.hit(memory)?, judge.usage(memory)?.last);
+            // A file that a person wrote may have no date, and then has no age.
+            let is_unused =
+                hit.tier == MemoryTier::Working && memory.updated > 0 && Some(memory.updated.max(used)) < before;
+            keys.extend((is_unused || (request.stale && hit.status >= MemoryStatus::Stale)).then_some(hit.key));
+        }
+        keys.sort();
+        keys.dedup();
+        if !request.dry_run && !keys.is_empty() {
+            // The mark comes first. It hides the copies that a checkout or a merge brings back.
+            self.project.shared_store().write(|writer| {
+                keys.iter().try_for_each(|key| {
+                    writer
+                        .put(&records::forgotten(key), &gm_storage::now())
+                        .and_then(|()| writer.remove(&records::usage(key)))
+                })
+            })?;
+            for ((home, dir), key) in catalog.places.iter().flat_map(|place| keys.iter().map(move |key| (place, key))) {
+                home.resolve(dir).map(|dir| std::fs::remove_file(dir.join(format!("{key}.md")))).ok();
+            }
+        }
+        Ok(Forgotten { forgotten: keys, dry_run: request.dry_run })
+    }
+}
+
+impl Handle<Learn> for MemoryActor {
+    fn handle(&self, Learn { key, kind, text }: Learn, _: &Call) -> Result<()> {
+        let now = gm_storage::now();
+        let front = Front { created: now, updated: now, kind: Some(kind.to_owned()), ..Front::default() };
+        let text = gm_secrets::redact(&text).replace("\n<<<<<<<", "\n <<<<<<<").replace("\n>>>>>>>", "\n >>>>>>>");
+        self.add(GENERATED.dir, &Memory::new(&key, &text, front))?;
+        let main = self.project.main_worktree();
+        let file = main.as_ref().unwrap_or(&self.project).resolve(&format!("{}/{key}.md", GENERATED.dir))?;
+        aging::trim_folder(&file, MOST_GENERATED, u64::MAX);
+        Ok(())
+    }
+}
+
+impl Handle<UnreadableMemories> for MemoryActor {
+    fn handle(&self, _: UnreadableMemories, _: &Call) -> Result<Vec<(String, Error)>> {
+        Ok(self.catalog()?.unreadable.clone())
+    }
+}
