@@ -276,6 +276,10 @@ fn an_irreversible_step_needs_premises_that_still_hold() {
     let gate = cycle.submit(&artifact("SIMULATION"));
     cycle.repo.fix();
     cycle.reflect(&gate, "continue", json!({})).denied_by(&["premises-grounded"]).says("price.sh:2 has changed");
+    cycle.repo.git("checkout price.sh");
+    cycle.reflect(&gate, "rewind", json!({"to": "SOLUTION"})).ok();
+    let gate = cycle.submit(&artifact("SOLUTION").replace("Multiply first", "Widen first"));
+    cycle.reflect(&gate, "continue", json!({})).denied_by(&["premises-grounded"]);
 }
 
 #[test]

@@ -232,3 +232,13 @@ fn meaning_finds_a_memory_that_shares_no_word() {
         assert_eq!((keys(&reply)[0], &reply["ranking"]), (&**key, &json!("hybrid")));
     }
 }
+
+#[test]
+fn in_python_a_line_that_leaves_its_block_is_a_change_and_a_wider_indent_is_none() {
+    let repo = project("--- pay.py\ndef pay(ok):\n  if ok:\n    log()\n    charge()");
+    let key = keep(&repo, json!({"text": "Only approved orders are charged", "anchors": "pay.py#pay"}));
+    repo.swap("pay.py", "  ", "    ");
+    assert_eq!(hit(&repo, &key)["status"], "known");
+    repo.swap("pay.py", "        charge", "    charge");
+    assert_eq!(hit(&repo, &key)["status"], "stale");
+}

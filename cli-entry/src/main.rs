@@ -17,6 +17,7 @@ mod verify;
 
 use std::{process::ExitCode, sync::Arc};
 
+use gm_process::tuning;
 use gm_supervisor::{Caller, Lifetime, Supervisor};
 
 use crate::{
@@ -48,12 +49,18 @@ fn main() -> ExitCode {
         }
         Err(refusal) => return output.refuse_arguments(refusal),
     };
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2048).build() {
+    let is_server = matches!(request, Request::Command(Command::Mcp));
+    let stays = is_server || matches!(request, Request::Command(Command::Spool));
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    if stays {
+        tuning::keep_heap_small();
+        tuning::prefer_short_turns();
+        runtime.on_thread_start(tuning::prefer_short_turns);
+    }
+    let runtime = match runtime.enable_all().max_blocking_threads(2048).build() {
         Ok(runtime) => runtime,
         Err(cause) => return output.finish(Err(gm_messages::Error::io("start", &cause))),
     };
-    let is_server = matches!(request, Request::Command(Command::Mcp));
-    let stays = is_server || matches!(request, Request::Command(Command::Spool));
     let supervisor = Arc::new(Supervisor::new(if stays { Lifetime::Server } else { Lifetime::OneShot }));
     let session = if is_server {
         hook::server_session_prefix(std::os::unix::process::parent_id()) + &gm_storage::random_suffix()

@@ -208,8 +208,13 @@ fn guidance(guidance: Guidance) -> String {
     let word = |next: &Next| {
         next.kind.as_deref().map_or("next", |kind| if kind == "backreference" { "back" } else { kind }).to_owned()
     };
+    let step = |next: &Next| match (next.gates.iter().any(|gate| gate == "reflection-recorded"), word(next).as_str()) {
+        (true, "back") => "gm reflect --decision rewind --to",
+        (true, _) => "gm artifact, then gm reflect, for",
+        (false, _) => "gm transition",
+    };
     out.extend(
-        guidance.next.iter().map(|next| format!("{}: gm transition {}{}\n", word(next), next.to, label(&next.label))),
+        guidance.next.iter().map(|next| format!("{}: {} {}{}\n", word(next), step(next), next.to, label(&next.label))),
     );
     out
 }

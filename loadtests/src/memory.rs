@@ -8,12 +8,15 @@ use serde_json::json;
 use crate::bench::{Bench, median, time};
 
 const MEMORIES: &str = include_str!("../queries/memory/memories.txt");
-const QUERIES: &str = include_str!("../queries/memory/queries.tsv");
+const SETS: [(&str, &str); 2] = [
+    ("everyday", include_str!("../queries/memory/everyday.tsv")),
+    ("distant", include_str!("../queries/memory/distant.tsv")),
+];
 
 /// Every third query may be used for tuning. Each is the line of its memory, and its text.
-fn queries(for_tuning: bool) -> Vec<(usize, &'static str)> {
+fn queries(set: &str, for_tuning: bool) -> Vec<(usize, &str)> {
     let all =
-        QUERIES.lines().map(|line| line.split_once('\t').map(|(line, query)| (line.parse().unwrap(), query)).unwrap());
+        set.lines().map(|line| line.split_once('\t').map(|(line, query)| (line.parse().unwrap(), query)).unwrap());
     all.enumerate().filter(|(at, _)| (at % 3 == 0) == for_tuning).map(|(_, query)| query).collect()
 }
 
@@ -66,8 +69,8 @@ fn by_bm25(query: &str) -> Vec<usize> {
 
 pub fn run(bench: &mut Bench) {
     let mut small = filled(bench, 1000);
-    for (name, for_tuning) in [("tuning", true), ("held-out", false)] {
-        let queries = queries(for_tuning);
+    for ((kind, set), for_tuning) in SETS.into_iter().flat_map(|set| [(set, true), (set, false)]) {
+        let (queries, name) = (queries(set, for_tuning), if for_tuning { "tuning" } else { "held-out" });
         let share = |is_found: &mut dyn FnMut(usize, &str) -> bool| {
             queries.iter().filter(|(line, query)| is_found(*line, query)).count() as f64 / queries.len() as f64
         };
@@ -77,7 +80,7 @@ pub fn run(bench: &mut Bench) {
         });
         let plain = share(&mut |line, query| by_bm25(query).contains(&line));
         bench.above(
-            &format!("recall@5, {} {name} queries", queries.len()),
+            &format!("recall@5, {} {name} {kind} queries", queries.len()),
             ours,
             &format!("plain BM25, {plain:.3}"),
             0.9,
@@ -94,7 +97,7 @@ pub fn run(bench: &mut Bench) {
                     .0
             })
         };
-        let times: Vec<_> = queries(false).iter().take(rounds).map(both).collect();
+        let times: Vec<_> = queries(SETS[0].1, false).iter().take(rounds).map(both).collect();
         let [few, many] = [0, 1].map(|side| median(times.iter().map(|pair| pair[side])));
         bench.within(&format!("`recall` of 10,000 {way}"), many, "of 1,000", few, 2.0);
     }

@@ -91,7 +91,10 @@ impl Jobs {
             let (sender, receiver) = mpsc::channel();
             let pool = self.spares.clone();
             std::thread::Builder::new()
-                .spawn(move || work(receiver, &pool))
+                .spawn(move || {
+                    gm_process::tuning::prefer_short_turns();
+                    work(receiver, &pool)
+                })
                 .map_err(|cause| Error::io("start a thread", &cause))?;
             spares.push_back(sender);
         }

@@ -130,6 +130,10 @@ impl Cycle {
                 self.framing = entry.reflection.as_ref().and_then(|it| it.framing.clone()).or(self.framing.take());
             }
         }
+        // The plan that is written next needs a grounding of its own.
+        let rewritten = undone.filter(|_| is_back).map_or(&[][..], |first| &self.entries[first..]);
+        self.grounding
+            .take_if(|grounding| grounding.phase == to || rewritten.iter().any(|it| it.phase == grounding.phase));
         if is_back && !self.entries.is_empty() {
             self.rewinds.push(to.to_owned());
         }
@@ -211,6 +215,9 @@ pub enum Reversibility {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grounding {
+    /// The state in which it was recorded.
+    #[serde(default)]
+    pub phase: String,
     pub premises: Vec<(Premise, Footing)>,
     pub steps: Vec<Step>,
 }

@@ -150,7 +150,7 @@ impl fmt::Display for Error {
         for problem in self.field::<Vec<crate::config::Fault>>("problems") {
             writeln!(out, "  {problem}")?;
         }
-        for stream in ["stdout", "stderr"].map(|name| self.field::<String>(name)) {
+        for stream in ["stdout", "stderr", "template"].map(|name| self.field::<String>(name)) {
             out.write_str(&crate::text::indent(&stream, 2))?;
         }
         write!(out, "next: {}", self.hint)

@@ -88,6 +88,7 @@ pub struct Memorize {
     pub key: Option<String>,
     /// Such as `lesson` or `decision`; `note` by default.
     pub kind: Option<String>,
+    /// A name to group it under; `default` by default.
     #[serde(alias = "ns")]
     pub namespace: Option<String>,
     /// `working` by default; use promotes it.
@@ -121,6 +122,7 @@ pub struct Recall {
     pub path: Option<String>,
     /// Only this kind. gm's records of past walks are the kind `walk`, and come only when asked for.
     pub kind: Option<String>,
+    /// Only this namespace.
     #[serde(alias = "ns")]
     pub namespace: Option<String>,
     /// Only memories of this tier.

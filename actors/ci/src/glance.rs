@@ -13,7 +13,9 @@ use gm_messages::{
 
 use crate::CiActor;
 
+/// A forge is slow when it takes four times as long as it last did, within these bounds.
 const PATIENCE: Duration = Duration::from_millis(1500);
+const LEAST_PATIENCE: Duration = Duration::from_millis(80);
 
 #[derive(Default)]
 pub struct Pace {
@@ -21,6 +23,7 @@ pub struct Pace {
     open: usize,
     /// Until it answers one in time again, nobody waits, and it gets one question at a time.
     is_slow: bool,
+    took: Option<Duration>,
     /// Its last answer, which stands in meanwhile.
     last: Option<CiReport>,
 }
@@ -41,14 +44,18 @@ impl Handle<GlanceAtForge> for CiActor {
                 let mut pace = actor.0.pace.lock();
                 (pace.open, pace.is_slow, pace.last) =
                     (pace.open - 1, started.elapsed() > PATIENCE, report.clone().ok());
+                pace.took = Some(started.elapsed());
                 sender.send(report).ok();
             });
         }
         if pace.is_slow {
             return Ok(pace.last.clone().filter(|last| last.sha == sha));
         }
+        let is_known = pace.last.as_ref().is_some_and(|last| last.sha == sha);
+        let patience =
+            pace.took.filter(|_| is_known).map_or(PATIENCE, |took| (4 * took).clamp(LEAST_PATIENCE, PATIENCE));
         drop(pace);
-        let report = answer.recv_timeout(PATIENCE).ok();
+        let report = answer.recv_timeout(patience).ok();
         if report.is_none() {
             let mut pace = self.0.pace.lock();
             (pace.is_slow, pace.last) = (true, None);

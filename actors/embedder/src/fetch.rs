@@ -63,8 +63,7 @@ pub struct Files {
 }
 
 fn unavailable(message: impl Into<String>) -> Error {
-    let hint =
-        "`gm models fetch` gets it; that needs the network, and pip, npm or ORT_DYLIB_PATH. Search works without it.";
+    let hint = "`gm models fetch` gets it; that needs the network, and pip, npm or ORT_DYLIB_PATH.";
     Error::new(Code::ModelUnavailable, message, hint)
 }
 

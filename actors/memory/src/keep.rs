@@ -82,13 +82,17 @@ impl MemoryActor {
         in_main.map_or_else(|| write(&self.project, dir, memory), Ok)
     }
 
+    fn unforget(&self, key: &str) -> Result<()> {
+        let (store, tombstone) = (self.project.shared_store(), records::forgotten(key));
+        store.get(&tombstone)?.map_or(Ok(()), |_| store.write(|writer| writer.remove(&tombstone)))
+    }
+
     fn save(&self, catalog: &Catalog, memory: Memory, call: &Call) -> Result<Memorized> {
         match catalog.get(&memory.key).map(|card| &catalog.places[card.place]) {
             Some((home, dir)) => write(home, dir, &memory).or_else(|_| write(&self.project, dir, &memory)),
             None => self.add(WRITTEN.dir, &memory),
         }?;
-        let (store, tombstone) = (self.project.shared_store(), records::forgotten(&memory.key));
-        store.get(&tombstone)?.map(|_| store.write(|writer| writer.remove(&tombstone))).transpose()?;
+        self.unforget(&memory.key)?;
         let hit = self.judge(catalog)?.hit(&memory)?;
         if self.lifetime == gm_actor::Lifetime::Server {
             self.embed_behind(&self.catalog()?, &Settings::load(&self.project).unwrap_or_default(), call);
@@ -177,10 +181,10 @@ impl Handle<Memorize> for MemoryActor {
         };
         let alike = text::some_of(catalog.cards.iter().map(|card| &*card.memory).filter(is_alike).map(|it| &it.key), 3);
         let notice = format!("It says nearly the same as {alike}; `recall` shows the newest in place of the others.");
-        Ok(Memorized {
-            notices: Vec::from_iter((!alike.is_empty()).then_some(notice)),
-            ..self.save(&catalog, memory, call)?
-        })
+        let mut notices = Vec::from_iter((!alike.is_empty()).then_some(notice));
+        let reason = memory.front().invalid.as_ref();
+        notices.extend(reason.map(|it| format!("It was marked as wrong ({it}), and stays so until `memory-confirm`.")));
+        Ok(Memorized { notices, ..self.save(&catalog, memory, call)? })
     }
 }
 
@@ -278,6 +282,7 @@ impl Handle<Learn> for MemoryActor {
         let front = Front { created: now, updated: now, kind: Some(kind.to_owned()), ..Front::default() };
         let text = gm_secrets::redact(&text).replace("\n<<<<<<<", "\n <<<<<<<").replace("\n>>>>>>>", "\n >>>>>>>");
         self.add(GENERATED.dir, &Memory::new(&key, &text, front))?;
+        self.unforget(&key)?;
         let main = self.project.main_worktree();
         let file = main.as_ref().unwrap_or(&self.project).resolve(&format!("{}/{key}.md", GENERATED.dir))?;
         aging::trim_folder(&file, MOST_GENERATED, u64::MAX);

@@ -9,7 +9,8 @@ use crate::{
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
-/// What having every word of the query is worth, beside a cosine.
+/// What having every word of the query is worth, beside a cosine. It goes by the square of the share, since notes on one
+/// topic share a word or two by chance.
 const WORDS: f32 = 0.35;
 /// Texts on different subjects come below this.
 const UNRELATED: f32 = 0.2;
@@ -48,7 +49,7 @@ pub fn matches<'a>(catalog: &'a Catalog, query: &str, nearest: &[(u64, f32)]) ->
     let lowest = nearest.last().map(|(_, cosine)| cosine.min(UNRELATED));
     let judge = |(card, share): (&'a Card, f32)| {
         let cosine = cosines.get(&card.text_id).copied().or(lowest);
-        let relevance = cosine.map_or(share, |cosine| cosine.max(0.0) + WORDS * share);
+        let relevance = cosine.map_or(share, |cosine| cosine.max(0.0) + WORDS * share * share);
         (share > 0.0 || cosine > Some(UNRELATED)).then_some(Match { card, relevance })
     };
     let mut matches: Vec<_> = catalog.cards.iter().zip(shares).filter_map(judge).collect();

@@ -111,7 +111,11 @@ impl Handle<Ground> for GatesActor {
             Ok(footing) => Ok((Premise { quote: None, ..premise }, footing)),
             Err(error) => Err(Error { message: format!("the premise `{}`: {}", premise.id, error.message), ..error }),
         };
-        let grounding = Grounding { premises: premises.into_iter().map(placed).collect::<Result<_>>()?, steps };
+        let grounding = Grounding {
+            phase: String::new(),
+            premises: premises.into_iter().map(placed).collect::<Result<_>>()?,
+            steps,
+        };
         let reply = Grounded {
             premises: ids.len(),
             steps: grounding.steps.len(),

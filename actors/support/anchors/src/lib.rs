@@ -26,10 +26,17 @@ struct Source {
     outline: std::cell::OnceCell<Outline>,
 }
 
-/// The same for the same lines, in the same order.
-fn hash<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    let words: Vec<_> = lines.into_iter().map(str::trim).filter(|line| !line.is_empty()).collect();
-    format!("h{:016x}", xxh3_64(words.join("\n").as_bytes()))
+/// The same for the same lines in the same order. Where indentation has meaning, a line's step in or out counts too.
+fn hash<'a>(path: &str, lines: impl IntoIterator<Item = &'a str>) -> String {
+    let goes_by_indent = [".py", ".pyi", ".yml", ".yaml"].iter().any(|ending| path.ends_with(ending));
+    let (mut text, mut margins) = (String::new(), Vec::new());
+    for line in lines.into_iter().map(str::trim_end).filter(|line| !line.is_empty()) {
+        let margin = line.len() - line.trim_start().len();
+        margins.retain(|outer| *outer < margin);
+        text += &format!("{}{}\n", "\t".repeat(if goes_by_indent { margins.len() } else { 0 }), line.trim_start());
+        margins.push(margin);
+    }
+    format!("h{:016x}", xxh3_64(text.as_bytes()))
 }
 
 fn refusal(message: String) -> Error {
@@ -57,7 +64,8 @@ impl Source {
     fn moved(&self, anchor: &Anchor) -> Option<(u32, u32)> {
         let (first, last) = anchor.lines?;
         let (lines, length) = (self.text.lines().collect::<Vec<_>>(), last.checked_sub(first)? as usize + 1);
-        let at = lines.windows(length).position(|window| hash(window.iter().copied()) == anchor.hash)? as u32;
+        let at =
+            lines.windows(length).position(|window| hash(&anchor.path, window.iter().copied()) == anchor.hash)? as u32;
         Some((at + 1, at + length as u32))
     }
 }
@@ -115,7 +123,7 @@ impl<'a> Sources<'a> {
         {
             return Err(refusal(format!("there is no code at {anchor}")));
         }
-        anchor.hash = hash(cited.iter().copied());
+        anchor.hash = hash(&anchor.path, cited.iter().copied());
         Ok((anchor, cited.join("\n")))
     }
 
@@ -123,7 +131,7 @@ impl<'a> Sources<'a> {
     pub fn follow(&mut self, anchor: &Anchor) -> Result<Anchor, String> {
         let source = self.source(&anchor.path).ok_or_else(|| format!("{} is gone", anchor.path))?;
         let cited = source.cited(anchor);
-        if hash(cited.iter().copied()) == anchor.hash {
+        if hash(&anchor.path, cited.iter().copied()) == anchor.hash {
             return Ok(anchor.clone());
         }
         let what = if cited.is_empty() && anchor.symbol.is_some() { "is gone" } else { "has changed" };

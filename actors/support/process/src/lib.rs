@@ -4,6 +4,7 @@
 mod capture;
 mod priority;
 mod reaper;
+pub mod tuning;
 
 use std::{
     io::{self, Write},

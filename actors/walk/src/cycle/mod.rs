@@ -232,7 +232,7 @@ impl Handle<SetGrounding> for WalkActor {
             let walk = edit.live()?;
             let event =
                 Event::Recorded { walk: walk.id.clone(), what: text::count(grounding.premises.len(), "premise") };
-            walk.cycle.grounding = Some(grounding);
+            walk.cycle.grounding = Some(gm_messages::cycle::Grounding { phase: walk.phase.clone(), ..grounding });
             edit.events.push(event);
             Ok(())
         })
