@@ -234,3 +234,41 @@ fn a_server_does_not_hold_a_dry_run_for_a_forge_that_hangs() {
     drop(release);
     eventually("the answer", || server.gm("gates", json!({})).gate("ci-validated-fresh")["status"] == "pass");
 }
+
+#[test]
+fn a_skipped_pipeline_is_no_run_and_one_on_merged_results_counts() {
+    let (merge, head) = ("b".repeat(40), Arc::new(Mutex::new(String::new())));
+    let has_request = Arc::new(Mutex::new(false));
+    let shared = has_request.clone();
+    let forge = Server::start(move |request| {
+        let mut head = head.lock().unwrap();
+        request.split("pipelines?sha=").nth(1).inspect(|rest| *head = rest[..40].to_owned());
+        Response::json(&match () {
+            () if request.contains("pipelines?sha=") => {
+                json!([{"id": 1, "sha": *head, "ref": "work", "status": "skipped"}])
+            }
+            () if !*shared.lock().unwrap() => return Response::status(404),
+            () if request.contains("/merge_requests?") => json!([{"iid": 7, "sha": *head, "state": "opened"}]),
+            () if request.contains("/merge_requests/7/") => {
+                json!([{"id": 2, "sha": merge, "ref": "refs/merge-requests/7/merge", "status": "failed"}])
+            }
+            () if request.contains(&merge) => json!({"parent_ids": ["a".repeat(40), *head]}),
+            () => json!([]),
+        })
+    });
+    let repo = pushed(&forge, "gitlab", &["any"]);
+    assert_eq!(gate_status(&repo), "pending");
+    *has_request.lock().unwrap() = true;
+    assert_eq!(gate_status(&repo), "fail");
+}
+
+#[test]
+fn a_limit_that_shows_only_in_words_hides_no_check() {
+    let forge = Server::start(|request| match request.split("head_sha=").nth(1) {
+        Some(rest) => listed(vec![run(1, &rest[..40], "success")]),
+        None => {
+            Response { status: 403, ..Response::json(&json!({"message": "You have exceeded a secondary rate limit"})) }
+        }
+    });
+    pushed(&forge, "github", &["push"]).finish().denied_by(&["ci-validated-fresh"]).says("rate limit");
+}

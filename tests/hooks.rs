@@ -27,7 +27,7 @@ fn joined() -> Repo {
 #[test]
 fn each_host_is_answered_in_its_dialect() {
     for host in ["claude", "codex", "gemini"] {
-        let answer = hook(&joined(), "stop", host, json!({"session_id": "s1"}));
+        let answer = hook(&joined(), "stop", host, json!({"session_id": "s1", "permission_mode": "default"}));
         assert_eq!(answer.as_object().unwrap().keys().collect::<Vec<_>>(), ["decision", "reason"]);
         assert!(answer["decision"] == "block" && answer["reason"].as_str().unwrap().contains("fix (Apply"));
     }
@@ -126,4 +126,21 @@ fn register_installs_the_hooks_beside_the_users_own() {
         repo.cli(&["register", "--host", host, "--no-hooks"]).ok();
         assert_eq!(parsed(&home, file)["hooks"], json!({ event: [own] }));
     }
+}
+
+#[test]
+fn an_agent_is_held_wherever_its_shell_is_and_in_vs_codes_form_too() {
+    let (repo, other) = (joined(), shop());
+    for cwd in [other.root.clone(), repo.beside("home")] {
+        let answer = hook(&repo, "stop", "claude", json!({"session_id": "s1", "cwd": cwd}));
+        assert_eq!([&answer["decision"], &answer["hookSpecificOutput"]["decision"]], ["block", "block"]);
+    }
+}
+
+#[test]
+fn an_agent_that_uses_the_shell_is_known_by_the_ticket_that_it_was_shown() {
+    let repo = shop();
+    repo.write("../transcript", &String::from_utf8(repo.run(&["instruction", TASK], "").stdout).unwrap());
+    let payload = json!({"conversation_id": "c", "cursor_version": "2", "transcript_path": repo.beside("transcript")});
+    assert!(hook(&repo, "stop", "cursor", payload)["followup_message"].is_string());
 }

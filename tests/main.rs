@@ -1,6 +1,8 @@
 //! End-to-end tests of the built binary. Those marked `ignore` need more than Rust and git; `.ci/run` runs them too.
 
+mod advisers;
 mod bad_input;
+mod board;
 mod call_graph;
 mod checks;
 mod ci;
@@ -16,12 +18,17 @@ mod gate_hooks;
 mod git;
 mod grep;
 mod history;
+mod hive;
 mod hooks;
 mod hosts;
 mod import;
 mod index;
+mod install;
+mod layout;
+mod manual;
 mod mcp;
 mod memory;
+mod mesh;
 mod model;
 mod ordinary_days;
 mod people;
@@ -35,6 +42,7 @@ mod search;
 mod shop;
 mod shortcuts;
 mod spool;
+mod team_memory;
 mod tiers;
 mod walks;
 mod workflows;

@@ -83,7 +83,8 @@ fn the_schemas_and_the_default_settings() {
         assert_current(&format!("gm-config/{name}.schema.json"), &format!("{schema:#}\n"));
     }
     let mut defaults = serde_json::json!(gm_config::settings::Settings::default());
-    let unset = ["finish", "checks", "gates", "ci", "push_branches", "require_walk"];
+    let unset =
+        ["finish", "checks", "gates", "ci", "push_branches", "require_walk", "hive", "chroma", "stats", "layers"];
     defaults.as_object_mut().unwrap().retain(|key, _| !unset.contains(&key.as_str()));
     (defaults["workflow"], defaults["$schema"]) = ("auto".into(), "./gm.config.schema.json".into());
     assert_current("gm-config/gm.config.json", &format!("{defaults:#}\n"));

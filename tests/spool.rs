@@ -71,3 +71,35 @@ fn a_request_that_came_with_the_checkout_is_never_run() {
     assert!(!repo.root.join("ran").exists());
     assert_eq!(repo.git("status --porcelain"), "");
 }
+
+#[test]
+fn every_mangled_request_gets_a_reply_and_none_is_an_internal_fault() {
+    let repo = shop();
+    let _spool = Spool::start(repo.begin().fix());
+    let samples = [
+        ("prd-add", r#"{"subject": "Round", "depends_on": ["fix"], "kind": "research", "request_id": 1}"#),
+        ("prd-list", r#"{"limit": 10, "offset": 1, "status": "pending", "session_id": "me"}"#),
+        ("prd-claim", r#"{"id": "fix", "ttl_ms": 1000, "release": false}"#),
+        ("prd-resolve", r#"{"id": "fix", "witness_evidence": "price.sh:2-3 and ./README.md:1"}"#),
+        ("fs_read", r#"{"path": "price.sh", "offset": 1, "limit": 2, "max_bytes": 9}"#),
+        ("grep", r#"{"pattern": "tot(al)", "regex": true, "max_results": 1, "context": 1}"#),
+        ("memorize", r#"{"text": "It rounds", "anchors": ["price.sh:1-2"], "confidence": 0.5}"#),
+        ("task-graph", r#"{"root": "fix", "depth": 2, "limit": 1}"#),
+    ];
+    for (verb, sample) in samples {
+        let bodies: Vec<_> = gm_testkit::mutants(&[sample], 20).enumerate().collect();
+        for batch in bodies.chunks(20) {
+            for (number, body) in batch {
+                repo.write("../draft", body);
+                let folder = repo.root.join(".gm/exec-spool/in").join(verb);
+                std::fs::create_dir_all(&folder)
+                    .and_then(|()| std::fs::rename(repo.beside("draft"), folder.join(format!("f-{number}.txt"))))
+                    .unwrap();
+            }
+            for (number, body) in batch {
+                let answer = reply(&repo, &format!("{verb}-f-{number}"));
+                assert!(answer["ok"].is_boolean() && answer["error_code"] != "internal", "{body:?}: {}", answer.0);
+            }
+        }
+    }
+}

@@ -53,7 +53,7 @@ fn lean_and_phases_complete_and_cost_little() {
         println!("{name}: {} moves, {bytes} bytes", route.len());
         assert!(bytes < 59_000 / 2, "{bytes}");
         repo.cli(&["phase-status", "--require-complete"]).ok();
-        repo.cli(&["report"]).ok().says("The review is the word of another session: Read it all");
+        repo.cli(&["report"]).ok().says("The review is the word of reviewer: Read it all");
     }
 }
 

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use gm_config::source;
-use gm_messages::{Result, config::FollowSources};
+use gm_messages::{
+    Result,
+    config::FollowSources,
+    mesh::{JoinMesh, LeaveMesh},
+};
 use gm_supervisor::{Caller, Supervisor};
 
 use crate::{
-    demo, doctor, hook, hosts, init,
+    board, demo, doctor, hook, hosts, init, manuals,
     output::{Output, Reply},
-    person, spool, verify,
+    person, render_advice, spool, verify,
 };
 
 #[derive(clap::Subcommand)]
@@ -52,10 +56,19 @@ pub enum Command {
         #[arg(long)]
         revoke: bool,
     },
+    /// Show the walk on a live, read-only page on this machine
+    Board(board::Options),
+    /// Share claims, messages and walks with other clones, through a ref of the git remote
+    #[command(subcommand)]
+    Mesh(Membership),
     /// Serve verbs as files in .gm/exec-spool/, for agents without MCP, until stopped
     Spool,
     /// Get the embedding model and its runtime now, rather than on first use
     Models { action: ModelsAction },
+    /// Print a script that completes gm's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page; read it with `gm man | man -l -`
+    Man,
     /// Answer a host's hook; hosts start this
     Hook {
         event: hook::Event,
@@ -63,6 +76,21 @@ pub enum Command {
         #[arg(long)]
         host: hosts::Host,
     },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Membership {
+    /// Join; from then on `prd-claim` asks the remote
+    Join {
+        /// What the others call this clone
+        #[arg(long)]
+        name: Option<String>,
+        /// By default, the remote that a push goes to
+        #[arg(long)]
+        remote: Option<String>,
+    },
+    /// Give up this clone's claims, and leave
+    Leave,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -89,6 +117,17 @@ impl Command {
                     value: serde_json::json!({ "folder": folder }),
                 })
             }
+            Self::Board(options) => board::run(options, supervisor, caller, output).await,
+            Self::Mesh(Membership::Join { name, remote }) => {
+                let roster = supervisor.ask(JoinMesh { name, remote }, &caller).await?;
+                Ok(Reply { value: serde_json::json!(roster), text: render_advice::roster(roster) })
+            }
+            Self::Mesh(Membership::Leave) => {
+                supervisor.ask(LeaveMesh, &caller).await?;
+                Ok(Reply { value: serde_json::json!({}), text: "This clone is in no mesh now.".to_owned() })
+            }
+            Self::Completions { shell } => Ok(manuals::completions(shell)),
+            Self::Man => manuals::man(),
             Self::Trust { revoke } => person::trust(supervisor, &caller, revoke).await,
             Self::Verify(options) => verify::run(options, supervisor, &caller).await,
             Self::Waive { gate, reason } => person::waive(supervisor, &caller, gate, reason).await,

@@ -50,7 +50,8 @@ async fn answer(
     }
     let host = if is_cursor { Host::Cursor } else { host };
     let Some(session) = text(&payload["conversation_id"]).or(text(&payload["session_id"])) else { return Ok(None) };
-    let caller = caller.with(Some(session), text(&payload["cwd"]).or(text(&payload["workspace_roots"][0])));
+    let at_start = caller.with(Some(session), None);
+    let caller = at_start.clone().with(None, text(&payload["cwd"]).or(text(&payload["workspace_roots"][0])));
     if event == Event::SessionStart {
         return Ok(supervisor.ask(SessionStarted, &caller).await?.map(|context| match host {
             Host::Cursor => json!({ "additional_context": context }),
@@ -63,8 +64,19 @@ async fn answer(
     if is_waiting || payload["status"].as_str().is_some_and(|status| status != "completed") {
         return Ok(None);
     }
-    let is_this_session = Box::new(recogniser(host, text(&payload["transcript_path"])));
-    Ok(match (supervisor.ask(Stopping { is_this_session }, &caller).await?, host) {
+    let stopping = || Stopping { is_this_session: Box::new(recogniser(host, text(&payload["transcript_path"]))) };
+    let mut answer = supervisor.ask(stopping(), &caller).await;
+    // The payload's `cwd` follows the agent's shell, while its server stays where the host started.
+    let root = |caller| supervisor.project(caller).ok().map(|project| project.root.clone());
+    if matches!(answer, Ok(StopAnswer::Allow) | Err(_)) && root(&at_start).is_some_and(|it| Some(it) != root(&caller)) {
+        answer = supervisor.ask(stopping(), &at_start).await;
+    }
+    Ok(match (answer?, host) {
+        // VS Code runs Claude Code's hooks and reads only the nested form. Claude Code always names its mode.
+        (StopAnswer::SendBack(reason), Host::Claude) if payload["permission_mode"].is_null() => {
+            let nested = json!({"hookEventName": "Stop", "decision": "block", "reason": reason});
+            Some(json!({"decision": "block", "reason": reason, "hookSpecificOutput": nested}))
+        }
         (StopAnswer::Allow, _) | (StopAnswer::GiveUp(_), Host::Cursor) => None,
         (StopAnswer::GiveUp(message), _) => Some(json!({ "systemMessage": message })),
         (StopAnswer::SendBack(reason), Host::Cursor) => Some(json!({ "followup_message": reason })),

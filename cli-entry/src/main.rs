@@ -1,15 +1,18 @@
 //! The `gm` binary: arguments in, one reply out.
 
 mod arguments;
+mod board;
 mod commands;
 mod demo;
 mod doctor;
 mod hook;
 mod hosts;
 mod init;
+mod manuals;
 mod output;
 mod person;
 mod render;
+mod render_advice;
 mod render_memory;
 mod render_search;
 mod spool;
@@ -50,7 +53,8 @@ fn main() -> ExitCode {
         Err(refusal) => return output.refuse_arguments(refusal),
     };
     let is_server = matches!(request, Request::Command(Command::Mcp));
-    let stays = is_server || matches!(request, Request::Command(Command::Spool));
+    let stays = is_server
+        || matches!(request, Request::Command(Command::Spool | Command::Board(board::Options { html: None, .. })));
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     if stays {
         tuning::keep_heap_small();

@@ -17,7 +17,7 @@ use gm_messages::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{render_memory, render_search};
+use crate::{render_advice, render_memory, render_search};
 
 /// Empty when `json` is set, since it would not be shown.
 pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
@@ -68,6 +68,15 @@ fn body(verb: &Verb, reply: &Value) -> String {
                 lines(&audit.findings)
             )
         }),
+        "rules" => with(reply, render_advice::rules),
+        "rules-check" | "style" => with(reply, render_advice::advice),
+        "architecture" => with(reply, render_advice::structure),
+        "validate-text" => with(reply, render_advice::linted),
+        "draft-text" => with(reply, render_advice::drafted),
+        "hive" => with(reply, render_advice::conclusion),
+        "mesh-sync" | "mesh-status" => with(reply, render_advice::roster),
+        "mesh-inbox" => with(reply, render_advice::inbox),
+        "stats" | "stats-export" => with(reply, render_advice::figures),
         "recall" => with(reply, render_memory::recalled),
         "fog" => with(reply, render_memory::fog),
         "analyze_task" => with(reply, render_memory::analysis),
@@ -200,9 +209,12 @@ fn guidance(guidance: Guidance) -> String {
         &guidance.instruction
     };
     out += &format!("{}{instruction}\n", gate_lines(&guidance.gates));
+    // A stop hook finds this in the agent's transcript.
+    out.extend(guidance.ticket.iter().map(|ticket| format!("ticket: {ticket}\n")));
     out.extend(guidance.ready.iter().map(|row| format!("ready: {row}\n")));
     out.extend(guidance.carried.iter().map(|line| format!("so far: {line}\n")));
     out.extend(guidance.memories.iter().map(|line| format!("memory: {line}\n")));
+    out.extend(guidance.rules.iter().map(|line| format!("{line}\n")));
     out += &notes(&guidance.notices);
     let label = |label: &Option<String>| label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
     let word = |next: &Next| {

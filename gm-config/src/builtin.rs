@@ -4,7 +4,8 @@ use include_dir::{Dir, include_dir};
 
 pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
-static FOLDERS: [(&str, Dir); 4] = [
+static FOLDERS: [(&str, Dir); 5] = [
+    ("packs", include_dir!("$CARGO_MANIFEST_DIR/packs")),
     ("prose", include_dir!("$CARGO_MANIFEST_DIR/prose")),
     ("gates", include_dir!("$CARGO_MANIFEST_DIR/gates")),
     ("residual", include_dir!("$CARGO_MANIFEST_DIR/residual")),

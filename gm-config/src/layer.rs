@@ -143,6 +143,15 @@ impl<'a> Layer<'a> {
         self.list(&self.place("workflows", ""), ".json")
     }
 
+    /// M7 keeps each category in a folder of its own.
+    pub fn pack_paths(&self) -> Vec<String> {
+        let top = self.place("packs", "");
+        let folders = self.list(&top, "").into_iter().map(|name| format!("{top}/{name}"));
+        let in_folder = |dir: String| self.list(&dir, "").into_iter().map(move |name| format!("{dir}/{name}"));
+        let is_yaml = |path: &String| [".yaml", ".yml"].iter().any(|ending| path.to_lowercase().ends_with(ending));
+        [top.clone()].into_iter().chain(folders).flat_map(in_folder).filter(is_yaml).collect()
+    }
+
     pub fn hook_path(&self, name: &str) -> String {
         self.place(&self.layout.fsm.hooks_dir, name.strip_prefix("hooks/").unwrap_or(name))
     }

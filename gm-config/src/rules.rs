@@ -79,7 +79,11 @@ impl Tiers<'_> {
         remote_url: Option<String>,
         detect: impl FnOnce() -> Result<Vec<CheckSpec>>,
     ) -> Result<Rules> {
+        let gates = |on: bool| settings.gates.iter().filter(move |it| *it.1 == on).map(|it| it.0.clone()).collect();
         Ok(Rules {
+            gates_on: gates(true),
+            gates_off: gates(false),
+            counsel: self.counsel(&settings),
             workflow: workflow.name,
             hooks: self.hooks(&workflow.graph),
             graph: workflow.graph,
@@ -87,7 +91,7 @@ impl Tiers<'_> {
             ci: ci_address(&settings.ci, remote_url),
             push_branches: settings.push_branches,
             checks: settings.checks.map_or_else(detect, Ok)?,
-            gates_off: settings.gates.into_iter().filter(|(_, on)| !on).map(|(name, _)| name).collect(),
+
             claims: settings.claim_audit,
             runner_env: runner_env(),
         })

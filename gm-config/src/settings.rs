@@ -7,6 +7,7 @@ use std::{
 
 use gm_messages::{
     Millis, Result,
+    advice::{Layer, PackSettings},
     check::CheckSpec,
     config::Fault,
     registry,
@@ -17,7 +18,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Tiers, document::Document};
+use crate::{
+    Tiers,
+    document::Document,
+    services::{ChromaSettings, HiveSettings, StatsSettings},
+};
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(registry::schema::<Settings>);
 
@@ -32,7 +37,7 @@ pub struct Settings {
     pub checks: Option<Vec<CheckSpec>>,
     /// How many checks and packages one call runs at a time; the number of cores, and at least 4, by default.
     pub jobs: Option<std::num::NonZeroUsize>,
-    /// A gate set to `false` is off.
+    /// A gate set to `false` is off. One set to `true` guards the end of every walk.
     pub gates: BTreeMap<String, bool>,
     pub ci: CiSettings,
     /// Default branches that `git_finalize` may push to.
@@ -49,6 +54,17 @@ pub struct Settings {
     pub index: IndexSettings,
     pub scoring: Scoring,
     pub embed: EmbedSettings,
+    pub rules: PackSettings,
+    /// From the top down, for `architecture` and the gate `layers-kept`.
+    pub layers: Vec<Layer>,
+    pub text: TextPolicy,
+
+    /// Counts only in the user's own file.
+    pub hive: HiveSettings,
+    /// Counts only in the user's own file.
+    pub chroma: ChromaSettings,
+    /// Counts only in the user's own file.
+    pub stats: StatsSettings,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -137,6 +153,19 @@ sections! {
         /// The CPU time that one pass may spend on vectors.
         cpu_budget_ms: Millis = 180_000,
     }
+    /// What `validate-text` holds a text to.
+    TextPolicy {
+        /// The longest title or subject.
+        title_chars: usize = 72,
+        /// The longest part for people. Code blocks and trailers do not count.
+        max_chars: usize = 2000,
+        /// More is a warning.
+        max_sentences: usize = 15,
+        /// Titles must follow Conventional Commits.
+        conventional: bool = false,
+        /// Text that every pull request must have, such as the headings of its template.
+        sections: Vec<String> = Vec::new(),
+    }
     NoteSettings {
         /// The longest note on a row, in characters.
         max_text_len: usize = 65_536,
@@ -183,15 +212,26 @@ pub(crate) fn read(file: &str, source: &str) -> Result<(Document, Settings), Fau
         if !names.insert(&check.name) {
             return Err(fault("is named twice"));
         }
-        input_globs(check).map_err(|cause| fault(&format!("has a bad `inputs` pattern: {cause}")))?;
+        globs(&check.inputs).map_err(|cause| fault(&format!("has a bad `inputs` pattern: {cause}")))?;
+    }
+    for (place, layer) in settings.layers.iter().enumerate() {
+        let fault = |fault: String| {
+            document.fault(&format!("layers.{place}"), format_args!("the layer `{}` {fault}", layer.name))
+        };
+        globs(&layer.paths).map_err(|cause| fault(format!("has a bad pattern: {cause}")))?;
+        if let Some(name) =
+            layer.may_use.iter().flatten().find(|name| settings.layers.iter().all(|it| it.name != **name))
+        {
+            return Err(fault(format!("may use `{name}`, which is no layer")));
+        }
     }
     Ok((document, settings))
 }
 
-/// Matches the inputs of a check that names some. A folder stands for everything in it.
-pub fn input_globs(check: &CheckSpec) -> Result<globset::GlobSet, globset::Error> {
+/// A folder stands for everything in it.
+pub fn globs(patterns: &[String]) -> Result<globset::GlobSet, globset::Error> {
     let mut globs = globset::GlobSet::builder();
-    for pattern in &check.inputs {
+    for pattern in patterns {
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
         globs.add(globset::Glob::new(pattern)?).add(globset::Glob::new(&format!("{pattern}/**"))?);
     }

@@ -135,10 +135,12 @@ fn users_layer<'a>(home: &std::path::Path) -> Layer<'a> {
     Layer::open(Tier::User, Files::Folder { root: home.to_owned(), shown: format!("{}/", home.display()) })
 }
 
-/// Only a project switches its gates off or names its CI, and a layout describes only the repository that has it.
+/// Only a project switches its gates off or names its CI, a layout describes only the repository that has it, and only
+/// the user says where keys and text are sent.
 pub(crate) fn may_set(tier: Tier, section: &str) -> bool {
     match section {
-        "gates" | "ci" => matches!(tier, Tier::Project | Tier::ProjectSource),
+        "hive" | "chroma" | "stats" => tier == Tier::User,
+        "gates" | "ci" | "layers" => matches!(tier, Tier::Project | Tier::ProjectSource),
         "instructions" | "fsm" | "messages" => matches!(tier, Tier::ProjectSource | Tier::UserSource),
         _ => true,
     }

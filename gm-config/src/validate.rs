@@ -24,6 +24,11 @@ pub fn folder(root: &Path, shown: &str, predicates: &[String]) -> Validated {
     Tiers::only([repository(root, shown), Layer::open(Tier::BuiltIn, Files::BuiltIn)]).validate(predicates)
 }
 
+/// The rule packs in such a folder, each as file and text.
+pub fn packs_in(root: &Path, shown: &str) -> Vec<(String, String)> {
+    Tiers::only([repository(root, shown)]).counsel(&Default::default()).packs
+}
+
 /// The first fault that keeps a repository's settings from being read, or a walk of one of its graphs from ending.
 pub fn unusable(root: &Path, predicates: &[String]) -> Option<Fault> {
     let tiers = Tiers::only([repository(root, "")]);

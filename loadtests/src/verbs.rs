@@ -74,6 +74,13 @@ const CASES: &[(&str, &str, &str)] = &[
     ("scope-extend", r#"{"reason": "More to do", "files": 10NUMBER}"#, ""),
     ("task-graph", "{}", ""),
     ("task-transfer", "{}", ""),
+    ("rules", "{}", ""),
+    ("rules-check", "{}", "echo 'added = NUMBER' >> FILE"),
+    ("style", "{}", ""),
+    ("architecture", "{}", ""),
+    ("validate-text", r#"{"text": "Tidy up", "by_agent": false}"#, ""),
+    ("draft-text", "{}", ""),
+    ("stats", "{}", ""),
     ("git_status", "{}", ""),
     ("git_diff", "{}", ""),
     ("git_log", "{}", ""),
@@ -100,6 +107,10 @@ const CASES: &[(&str, &str, &str)] = &[
     ("walk-abort", r#"{"reason": "Enough"}"#, "\"$GM\" instruction Tidy --workflow quick"),
     ("fsm-vendor", r#"{"workflow": "quick", "force": true}"#, ""),
 ];
+
+/// Their time is that of the remote or the service that they wait for.
+const UNTIMED: [&str; 8] =
+    ["hive", "mesh-sync", "mesh-status", "mesh-send", "mesh-inbox", "mesh-handover", "mesh-accept", "stats-export"];
 
 /// What a script prints last is the body's `GATE`.
 const REFLECTING: &str = "\"$GM\" transition PLAN > /dev/null
@@ -143,7 +154,7 @@ fn measure(bench: &Bench, source: &std::path::Path) -> BTreeMap<&'static str, [f
     repo.gm("instruction", json!({"prompt": "Tidy", "workflow": "quick"})).ok();
     let (mut server, receipt) = (repo.mcp(), repo.cli(&["check"]).ok().text("/checks/0/receipt"));
     let listed = server.script("return gm.list().length").0;
-    assert_eq!(listed, CASES.len().to_string(), "each verb needs a case");
+    assert_eq!(listed, (CASES.len() + UNTIMED.len()).to_string(), "each verb needs a case");
     let case = |(verb, body, script): &(&'static str, &str, &str)| {
         let round = |number: usize| {
             let fill = |text: &str| {

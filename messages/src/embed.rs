@@ -39,9 +39,13 @@ pub struct Nearest {
 
 pub struct CountVectors;
 
+/// Asks for the unit vector of each text, and stores none. Fails if the model is not here.
+pub struct Vectorise(pub Vec<String>);
+
 crate::messages! {
     Embed => bool;
     Lacking => usize;
     Nearest => Vec<(u64, f32)>;
     CountVectors => usize;
+    Vectorise => Vec<Vec<f32>>;
 }

@@ -15,6 +15,7 @@ pub enum Code {
     ArtifactRefused,
     Busy,
     Cancelled,
+    CapReached,
     CheckFailed,
     Claimed,
     ConfigUnreachable,
@@ -32,6 +33,7 @@ pub enum Code {
     IndexFailed,
     Internal,
     InvalidArgs,
+    MeshUnreachable,
     ModelUnavailable,
     InvalidConfig,
     InvalidFile,
@@ -48,8 +50,10 @@ pub enum Code {
     ScriptFailed,
     ScriptLimit,
     SecretRefused,
+    ServiceFailed,
     StorageFull,
     StoreDamaged,
+    TextRefused,
     TooLarge,
     Unhealthy,
     UnknownField,
@@ -119,7 +123,10 @@ impl Error {
 
     /// Whether the same call may succeed later with nothing else changed.
     pub fn is_transient(&self) -> bool {
-        matches!(self.code, Code::Busy | Code::Cancelled | Code::Internal | Code::StorageFull | Code::IoFailed)
+        matches!(
+            self.code,
+            Code::Busy | Code::Cancelled | Code::Internal | Code::StorageFull | Code::IoFailed | Code::MeshUnreachable
+        )
     }
 
     fn field<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> T {

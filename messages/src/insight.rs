@@ -14,6 +14,10 @@ pub struct Callers {
     /// Only its definitions in this file or folder.
     #[serde(alias = "root")]
     pub path: Option<String>,
+    /// How many calls away: 1 by default.
+    pub max_depth: Option<usize>,
+    /// As for `impact`; by default, the way that the verb's name says.
+    pub direction: Option<Direction>,
     /// How many edges: 25 by default.
     #[serde(alias = "k")]
     pub limit: Option<usize>,

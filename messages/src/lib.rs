@@ -1,5 +1,7 @@
 //! The types that every other crate speaks in. Nothing here does I/O.
 
+pub mod advice;
+pub mod board;
 pub mod cancel;
 pub mod check;
 pub mod ci;
@@ -14,12 +16,15 @@ pub mod gate;
 pub mod git;
 pub mod graph;
 pub mod health;
+pub mod hive;
 pub mod insight;
 pub mod journal;
 pub mod memory;
+pub mod mesh;
 pub mod obligation;
 pub mod person;
 pub mod plan;
+pub mod prose;
 pub mod registry;
 pub mod report;
 pub mod row;

@@ -181,6 +181,8 @@ pub struct Forget {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub forgotten: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub dry_run: bool,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Millis, is_false, row::RowKind};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PrdAdd {
     /// One line: what will be true when the row is done.
@@ -141,6 +141,9 @@ pub struct Item {
 pub struct PrdClaim {
     /// The row; the walk's first ready one if left out.
     pub id: Option<String>,
+    /// Without an `id`: go on to the backlog if the walk has no row ready.
+    #[serde(default)]
+    pub backlog: bool,
     /// How long the claim lasts; 30 minutes by default. Claim again to extend it.
     pub ttl_ms: Option<Millis>,
     /// Give the claim up.

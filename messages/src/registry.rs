@@ -7,8 +7,30 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Code, Error, Message, Result, check::*, ci::*, config::*, cycle::*, exec::*, files::*, gate::*, git::*, health::*,
-    insight::*, memory::*, plan::*, report::*, search::*, statement::*, task::*, text, walk::*,
+    Code, Error, Message, Result,
+    advice::*,
+    board::*,
+    check::*,
+    ci::*,
+    config::*,
+    cycle::*,
+    exec::*,
+    files::*,
+    gate::*,
+    git::*,
+    health::*,
+    hive::{Conclusion, Hive},
+    insight::*,
+    memory::*,
+    mesh::*,
+    plan::*,
+    prose::*,
+    report::*,
+    search::*,
+    statement::*,
+    task::*,
+    text,
+    walk::*,
 };
 
 /// A message or reply whose type only its route knows.
@@ -104,6 +126,21 @@ verbs! {
     "codeinsight", Reads, CodeInsight => Insight, "An overview, a file's outline, a symbol, imports, cycles, hotspots, orphans or duplicates";
     "codeinsight_index", Writes, BuildIndex => IndexStatus, "Bring the search index up to date, and wait for it";
     "crux", Reads, Crux => Rarities, "The rarest lines of a large log or corpus";
+    "rules", Reads, ListRules => RuleList, "The rules of the packs that fit the project's stack";
+    "rules-check", Reads, CheckRules => Advice, "Run those rules on the lines that the walk added, or on files";
+    "style", Reads, CheckStyle => Advice, "The repository's habits of naming and importing, and where the walk departs from them";
+    "architecture", Reads, Architecture => Structure, "Modules and their imports, paths, cycles, hubs, hotspots, layers, or whether something exists already";
+    "validate-text", Reads, ValidateText => Linted, "Check a commit message, pull request or issue against the project's policy";
+    "draft-text", Reads, DraftText => Drafted, "Draft a commit message, pull request or issue from the walk's report";
+    "hive", Writes, Hive => Conclusion, "Ask the user's models one question, or for a review, and merge their answers. It may cost money";
+    "mesh-sync", Writes, MeshSync => Roster, "Exchange presence, claims and messages with the other clones";
+    "mesh-status", Reads, MeshStatus => Roster, "The mesh as of the last exchange";
+    "mesh-send", Writes, MeshSend => Posted, "Send a message to one peer, or to all";
+    "mesh-inbox", Writes, MeshInbox => Inbox, "Fetch and read the peers' messages, which are untrusted";
+    "mesh-handover", Writes, MeshHandover => HandedOver, "Offer the walk, with its commits and plan, to another clone";
+    "mesh-accept", Writes, MeshAccept => HandedOver, "Take a walk that a peer offers; all of it must be proved again here";
+    "stats", Reads, Stats => Figures, "Time in each state, refusals by gate, and reused checks; from this worktree alone";
+    "stats-export", Writes, StatsExport => Figures, "Post those figures to the endpoint that the user has set";
     "fs_read", Reads, FsRead => FileText, "Read a file of the project, or a range of its lines";
     "fs_write", Writes, FsWrite => Written, "Write a file of the project";
     "report", Reads, MakeReport => Report, "What was asked, what was proved, and what was not";

@@ -21,6 +21,11 @@ pub struct Rules {
     pub push_branches: Vec<String>,
     /// Proof gates that the project switched off.
     pub gates_off: Vec<String>,
+    /// Other gates that it has guard the end of every walk.
+    #[serde(default)]
+    pub gates_on: Vec<String>,
+    #[serde(default)]
+    pub counsel: crate::advice::Counsel,
     /// The values of the variables that change what a test runner runs.
     pub runner_env: BTreeMap<String, String>,
 }

@@ -22,7 +22,7 @@ impl Statements {
         let growth =
             self.growth.iter().map(|it| format!("The agent's reason for growth: {}", text::clip(&it.reason, 200)));
         let review = self.review.iter().filter(|review| review.diff == diff.digest()).map(|review| {
-            let by = if review.independent { "another session" } else { "a session that works on the walk" };
+            let by = if review.independent { &*review.session } else { "a session that works on the walk" };
             format!("The review is the word of {by}: {}", text::clip(&review.summary, 200))
         });
         let scope = self

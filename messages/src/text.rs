@@ -70,3 +70,15 @@ pub fn clip(text: &str, most: usize) -> String {
 pub fn indent(text: &str, spaces: usize) -> String {
     text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect()
 }
+
+/// Keeps anyone's text from becoming markup, a mention or a link in a pull request.
+pub fn as_plain_markdown(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '@' | '#' => format!("{letter}&#8203;"),
+        '<' => "&lt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{letter}"),
+        _ => letter.to_string(),
+    };
+    text.chars().map(escape).collect()
+}

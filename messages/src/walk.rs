@@ -131,6 +131,9 @@ pub struct Guidance {
     /// The few that bear most on the task, as `key (status): text`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub memories: Vec<String>,
+    /// In a walk's first state, the rules of the project's stack that bear on the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     pub notices: Vec<String>,
     /// The gates that were evaluated for this move.
     #[serde(skip_serializing_if = "Vec::is_empty")]

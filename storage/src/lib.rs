@@ -9,6 +9,7 @@ pub mod lock;
 pub mod panics;
 pub mod project;
 pub mod records;
+pub mod reuse;
 pub mod row_file;
 pub mod stamp;
 pub mod store;

@@ -81,6 +81,16 @@ pub fn forgotten(memory: &str) -> Key<gm_messages::Millis> {
     Key::new(format!("memory-gone/{memory}"))
 }
 
+/// In the shared store.
+pub fn mesh_outbox() -> Key<gm_messages::mesh::Outbox> {
+    Key::new("mesh/outbox")
+}
+
+/// In the shared store.
+pub fn mesh_inbox() -> Key<gm_messages::mesh::Received> {
+    Key::new("mesh/inbox")
+}
+
 pub fn open_failures(check: &str) -> Key<Vec<gm_messages::memory::OpenFailure>> {
     Key::passing(format!("failures/{check}"))
 }

@@ -219,6 +219,10 @@ fn explain(path: &Path, cause: redb::Error) -> Error {
             Error::io(format_args!("use {}", path.display()), &cause)
         }
         redb::Error::PreviousIo | redb::Error::DatabaseAlreadyOpen => Error::busy(path.display()),
+        redb::Error::UpgradeRequired(_) | redb::Error::LockProtocolMismatch => {
+            let hint = "End the gm processes of other versions, and use the newest. Nothing is lost.";
+            Error::new(Code::Conflict, format!("{} belongs to another version of gm: {cause}", path.display()), hint)
+        }
         cause => damaged(path, cause),
     }
 }

@@ -36,7 +36,7 @@ impl Narrowing {
     /// `None` if they name none, which would make one receipt last for ever.
     pub fn of(spec: &CheckSpec, picture: &Picture) -> Result<Option<Self>> {
         let within = format!("{}/", spec.dir().trim_start_matches("./").trim_end_matches('/'));
-        let narrowing = Self { globs: settings::input_globs(spec).map_err(Error::internal)?, within };
+        let narrowing = Self { globs: settings::globs(&spec.inputs).map_err(Error::internal)?, within };
         Ok((!spec.inputs.is_empty() && picture.files.keys().any(|path| narrowing.has(path))).then_some(narrowing))
     }
 

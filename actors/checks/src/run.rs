@@ -102,6 +102,7 @@ impl<'a> Bench<'a> {
             let moved = receipt.inputs.as_ref() != Some(&self.bind(spec, &picture)?.inputs);
             let again = receipt.status == CheckStatus::Unstable || (moved && receipt.status != CheckStatus::Timeout);
             let (receipt, cached) = if again { self.run_check(spec, reuse)? } else { (receipt.clone(), *cached) };
+            cached.then(|| gm_storage::reuse::record(self.project, receipt.duration_ms));
             Ok(Standing { spec: spec.clone(), role: role.clone(), receipt: Some(receipt), cached })
         };
         gm_actor::in_parallel(&checks, self.jobs(), settle).into_iter().collect()

@@ -260,23 +260,19 @@ mod tests {
 
     #[test]
     fn no_output_makes_it_panic() {
-        let pieces = [
-            "4294967295 passed",
-            ", ",
-            "99999999999 failed",
-            "\n",
-            "test result: ",
-            "Ran 1 test in ",
-            "✔ ",
-            "running ",
-            " tests",
-            "é",
-            "# fail 4294967295",
+        let samples = [
+            "running 2 tests\ntest a ... ok\ntest b ... FAILED\ntest result: FAILED. 1 passed; 1 failed; 2 ignored; 0 measured\n",
+            "PASSED t.py::a[x y]\nFAILED t.py::C::b - assert 1 == 2\n==== 1 failed, 4 passed, 2 skipped in 0.12s ====\n",
+            "  ✔ a (1.2ms)\n    1) b\n  4 passing (9ms)\n  1 failing\nTests:       1 failed, 2 skipped, 4 passed, 7 total\n",
+            "ok 1 - a\nnot ok 2 - b # SKIP\n# tests 7\n# pass 4\n# fail 1\n7 examples, 1 failure, 2 pending\n",
+            "Ran 7 tests in 0.001s\n\nFAILED (failures=1, skipped=2)\n80% tests passed, 1 tests failed out of 5\n",
+            "[ERROR] Tests run: 7, Failures: 1, Errors: 3, Skipped: 2\n--- FAIL: TestB (0.00s)\nFAIL\tshop\t0.002s\n",
+            "//a:t   (cached) PASSED in 0.1s\nExecuted 1 out of 2 tests: 1 test passes and 1 fails locally.\n",
         ];
-        let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..2000 {
-            let output: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            assert!(read(&output).names.passed.len() <= output.lines().count());
+        for output in gm_testkit::mutants(&samples, 1500) {
+            let summary = read(&output);
+            assert!(summary.names.passed.len() + summary.names.failed.len() <= output.lines().count(), "{output:?}");
+            assert!(crate::excerpt::of(&output).len() <= output.len() + 200, "{output:?}");
         }
     }
 }

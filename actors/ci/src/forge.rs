@@ -57,6 +57,8 @@ fn split_remote(address: &str) -> Option<(Url, String)> {
         .unwrap_or_default();
     // `ssh.github.com` and aliases such as `github.com-work` are ways to reach the same forge.
     let host = parsed.host_str()?;
+    let real = (parsed.scheme() == "ssh" && !host.contains('.')).then(|| behind_alias(host)).flatten();
+    let host = real.as_deref().unwrap_or(host);
     let host = ["github.com", "gitlab.com"]
         .into_iter()
         .find(|known| host.ends_with(&format!(".{known}")) || host.starts_with(&format!("{known}-")))
@@ -64,6 +66,14 @@ fn split_remote(address: &str) -> Option<(Url, String)> {
     let site =
         Url::parse(&format!("{}://{host}{port}", if parsed.scheme() == "http" { "http" } else { "https" })).ok()?;
     Some((site, parsed.path().trim_matches('/').trim_end_matches(".git").to_owned()))
+}
+
+/// The host that the user's SSH config gives for a name such as `github-work`. It connects to nothing.
+fn behind_alias(alias: &str) -> Option<String> {
+    let mut ssh = gm_process::command("ssh", std::path::Path::new("/"));
+    ssh.args(["-G", "--", alias]);
+    let said = gm_process::Job::new(ssh, std::time::Duration::from_secs(5)).run(&Cancel::default()).ok()?.stdout;
+    said.lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_owned)
 }
 
 /// `guess` is the provider whose workflow files the project has.

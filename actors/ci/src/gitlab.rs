@@ -31,27 +31,47 @@ fn status(item: &Value) -> RunStatus {
     }
 }
 
+/// A list that an older or more closed GitLab does not have is empty.
+fn optional(forge: &Forge, path: &str, key: Option<&str>) -> Result<Vec<Value>> {
+    match forge.session.list(&format!("{}/{path}", project(forge)), key) {
+        Err(error) if error.fields.get("http_status").is_some_and(|status| status == 404) => Ok(Vec::new()),
+        other => other,
+    }
+}
+
+/// A merged-results pipeline runs on a commit of GitLab's own, which has ours as a parent.
+fn on_merged_results(forge: &Forge, sha: &str) -> Result<Vec<Value>> {
+    let mut found = Vec::new();
+    for request in optional(forge, &format!("repository/commits/{sha}/merge_requests?per_page=100"), None)? {
+        let is_current = request["sha"] == sha && request["state"] == "opened";
+        let Some(number) = request["iid"].as_u64().filter(|_| is_current) else { continue };
+        let pipelines = optional(forge, &format!("merge_requests/{number}/pipelines?per_page=100"), None)?;
+        let Some(newest) = pipelines.into_iter().max_by_key(|it| it["id"].as_u64()).filter(|it| it["sha"] != sha)
+        else {
+            continue;
+        };
+        let Ok(merge) = text(&newest["sha"]).parse::<gm_messages::tree::Oid>() else { continue };
+        let parents = optional(forge, &format!("repository/commits/{merge}"), Some("parent_ids"))?;
+        found.extend(parents.iter().any(|parent| parent == sha).then_some(newest));
+    }
+    Ok(found)
+}
+
 pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
     let mut pipelines = forge.session.list(&format!("{}/pipelines?sha={sha}&per_page=100", project(forge)), None)?;
-    pipelines.retain(|pipeline| pipeline["sha"] == sha && pipeline["source"] != "schedule");
+    // `[skip ci]` leaves a skipped pipeline, which is no run.
+    pipelines.retain(|it| it["sha"] == sha && it["source"] != "schedule" && it["status"] != "skipped");
+    pipelines.extend(on_merged_results(forge, sha)?);
     pipelines.sort_by_key(|pipeline| (text(&pipeline["ref"]), std::cmp::Reverse(pipeline["id"].as_u64())));
     pipelines.dedup_by_key(|pipeline| text(&pipeline["ref"]));
     // A child pipeline's failure does not always fail its parent.
     for parent in pipelines.clone() {
-        let bridges =
-            forge.session.list(&format!("{}/pipelines/{}/bridges?per_page=100", project(forge), parent["id"]), None);
-        let bridges = bridges.or_else(|error| {
-            if error.fields.get("http_status").is_some_and(|status| status == 404) {
-                Ok(Vec::new())
-            } else {
-                Err(error)
-            }
-        })?;
+        let bridges = optional(forge, &format!("pipelines/{}/bridges?per_page=100", parent["id"]), None)?;
         let children = bridges
             .iter()
             .filter(|bridge| bridge["allow_failure"] != true)
             .map(|bridge| &bridge["downstream_pipeline"]);
-        pipelines.extend(children.filter(|child| child["sha"] == sha).cloned());
+        pipelines.extend(children.filter(|child| child["sha"] == parent["sha"]).cloned());
     }
     let run = |pipeline: &Value| Run {
         run_id: pipeline["id"].as_u64(),

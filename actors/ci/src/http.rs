@@ -97,8 +97,7 @@ impl Web {
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        #[expect(deprecated, reason = "the other provider adds minutes to every build")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        gm_web::prepare_tls();
         let builder = Client::builder()
             .user_agent(concat!("gm/", env!("CARGO_PKG_VERSION")))
             .timeout(TIMEOUT)
@@ -215,12 +214,8 @@ impl Session<'_> {
             }
             let request = etag.into_iter().fold(request, |request, etag| request.header("if-none-match", etag));
             let response = request.send().map_err(|cause| {
-                let cause = cause.without_url();
-                let root = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source())
-                    .last()
-                    .map(ToString::to_string);
                 unreachable(
-                    format!("{} cannot be reached: {}", url.host_str().unwrap_or_default(), root.unwrap_or_default()),
+                    format!("{} cannot be reached: {}", url.host_str().unwrap_or_default(), gm_web::root_cause(cause)),
                     "Check the network, and ask again.",
                 )
             })?;
@@ -239,7 +234,7 @@ impl Session<'_> {
             return match until {
                 _ if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED => Ok(response),
                 Some(until) => Err(self.limited(until)),
-                None => Err(self.refused(response)),
+                None => Err(self.refused(response, memory)),
             };
         }
         Err(unreachable(format!("{} redirects without end", self.host()), "Check the forge's address."))
@@ -256,7 +251,7 @@ impl Session<'_> {
             .with("retry_after_ms", seconds * 1000)
     }
 
-    fn refused(&self, response: Response) -> Error {
+    fn refused(&self, response: Response, memory: &mut Memory) -> Error {
         let status = response.status();
         let said = self
             .body(response)
@@ -264,6 +259,13 @@ impl Session<'_> {
             .and_then(|body| Some(serde_json::from_str::<Value>(&body).ok()?["message"].as_str()?.to_owned()))
             .unwrap_or_default();
         let said = self.token.as_ref().map_or(said.clone(), |token| said.replace(token, "****"));
+        // GitHub's secondary limit may show only in these words.
+        if status == StatusCode::FORBIDDEN && said.to_lowercase().contains("rate limit") {
+            let until = gm_storage::now() + MINUTE;
+            memory.limits.insert(self.api.to_string(), (until, 1));
+            cache::save(&self.web.file, memory);
+            return self.limited(until);
+        }
         if status == StatusCode::UNAUTHORIZED {
             self.web.tokens.lock().remove(&self.api);
         }

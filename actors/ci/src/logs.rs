@@ -184,3 +184,34 @@ impl Handle<CiLog> for CiActor {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_log_makes_it_panic_or_overrun_its_budget() {
+        let samples = [
+            "2026-05-01T10:00:01.1234567Z ##[group]Run make\n2026-05-01T10:00:02.0000000Z \u{1b}[31mFAIL\u{1b}[0m a\n2026-05-01T10:00:03.5Z ##[error]Process completed with exit code 2.\n",
+            "section_start:1714557601:step_script[collapsed=true]\r\u{1b}[0K$ make\nERROR: Job failed: exit code 1\nsection_end:1714557602:step_script\r\u{1b}[0K\n",
+        ];
+        let step = |number| crate::forge::Step {
+            number,
+            name: "make".into(),
+            started: format!("2026-05-01T10:00:0{number}"),
+            failed: true,
+        };
+        let job =
+            Job { id: 1, name: "ci".into(), status: RunStatus::Failure, url: None, steps: vec![step(1), step(2)] };
+        for log in gm_testkit::mutants(&samples, 1500) {
+            let lines = parse(&job, &log);
+            assert!(
+                lines.len() <= log.lines().count() && lines.iter().all(|line| !line.text.contains('\u{1b}')),
+                "{log:?}"
+            );
+            let failure = failure(&job, &lines, 2, &mut Budget { lines: 3, chars: 200, exhausted: None });
+            let shown: Vec<_> = [failure.error_lines, failure.tail, failure.rare_lines].concat();
+            assert!(shown.len() <= 3 && shown.iter().map(|line| line.text.len()).sum::<usize>() <= 200, "{log:?}");
+        }
+    }
+}

@@ -33,8 +33,12 @@ impl Handle<ConfigResolve> for ConfigSyncActor {
 impl Handle<FsmValidate> for ConfigSyncActor {
     fn handle(&self, FsmValidate { path }: FsmValidate, call: &Call) -> Result<Validated> {
         let predicates = call.ask(PredicateNames)?;
-        let report = match path {
-            None => Tiers::of(&self.project).validate(&predicates),
+        let (mut report, packs) = match path {
+            None => {
+                let tiers = Tiers::of(&self.project);
+                let packs = tiers.counsel(&Default::default()).packs;
+                (tiers.validate(&predicates), packs)
+            }
             Some(path) => {
                 let (root, shown) = (self.project.resolve(&path)?, self.project.relative(&path)? + "/");
                 if !root.is_dir() {
@@ -42,9 +46,14 @@ impl Handle<FsmValidate> for ConfigSyncActor {
                         "Name the folder that holds gm.config.json, or leave `path` out to check the project's own.";
                     return Err(Error::new(Code::NotFound, format!("`{path}` is not a folder"), hint));
                 }
-                validate::folder(&root, shown.trim_start_matches('/'), &predicates)
+                let shown = shown.trim_start_matches('/');
+                (validate::folder(&root, shown, &predicates), validate::packs_in(&root, shown))
             }
         };
+        if !packs.is_empty() {
+            report.checked.extend(packs.iter().map(|(file, _)| file.clone()));
+            report.problems.extend(call.ask(gm_messages::advice::ProvePacks(packs))?);
+        }
         if report.problems.is_empty() {
             return Ok(report);
         }

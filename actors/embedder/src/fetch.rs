@@ -143,8 +143,7 @@ fn checked(name: &str, bytes: Vec<u8>, pinned: &str) -> Result<Vec<u8>> {
 }
 
 fn download(url: &str) -> Result<Vec<u8>> {
-    #[expect(deprecated, reason = "the other provider adds minutes to every build")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    gm_web::prepare_tls();
     let get = || {
         reqwest::blocking::Client::builder()
             .timeout(PATIENCE)

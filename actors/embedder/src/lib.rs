@@ -16,7 +16,7 @@ use foldhash::HashSet;
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_messages::{
     Result,
-    embed::{CountVectors, Embed, Lacking, Nearest, Shelf},
+    embed::{CountVectors, Embed, Lacking, Nearest, Shelf, Vectorise},
 };
 use gm_storage::{Project, lock::Lock};
 use parking_lot::{Mutex, RwLock};
@@ -76,6 +76,13 @@ impl Handle<Nearest> for EmbedderActor {
         vectors.write().catch_up();
         let vector = self.with_model(|model| model.embed(&query))?;
         Ok(vectors.read().nearest(&vector, count))
+    }
+}
+
+impl Handle<Vectorise> for EmbedderActor {
+    fn handle(&self, Vectorise(texts): Vectorise, _: &Call) -> Result<Vec<Vec<f32>>> {
+        let floats = |vector: model::Vector| vector.values.map(|value| f32::from(value) * vector.scale).to_vec();
+        self.with_model(|model| texts.iter().map(|text| model.embed(text).map(floats)).collect())
     }
 }
 

@@ -51,8 +51,11 @@ fn predicates() -> impl Iterator<Item = &'static Gate> {
     PROOF_GATES.iter().chain(&OPTIONAL_GATES)
 }
 
-fn proof_gates(rules: &Rules) -> impl Iterator<Item = &'static Gate> {
-    PROOF_GATES.iter().filter(|gate| !rules.gates_off.iter().any(|name| name == gate.name))
+/// The gates that guard the end of a walk, whatever its graph.
+fn closing_gates(rules: &Rules) -> impl Iterator<Item = &str> {
+    let proof = PROOF_GATES.iter().map(|gate| gate.name).filter(|name| !rules.gates_off.iter().any(|off| off == name));
+    let added = rules.gates_on.iter().filter(|name| OPTIONAL_GATES.iter().any(|gate| gate.name == *name));
+    proof.chain(added.map(String::as_str))
 }
 
 impl Handle<PredicateNames> for GatesActor {
@@ -63,15 +66,14 @@ impl Handle<PredicateNames> for GatesActor {
 
 impl Handle<ProofGateNames> for GatesActor {
     fn handle(&self, ProofGateNames(pinned): ProofGateNames, _: &Call) -> Result<Vec<String>> {
-        Ok(proof_gates(&pinned.rules).map(|gate| gate.name.to_owned()).collect())
+        Ok(closing_gates(&pinned.rules).map(str::to_owned).collect())
     }
 }
 
 /// A graph's gate that only repeats a proof gate lends it its message, and cannot make it advisory.
 fn wanted(request: &Evaluate) -> Vec<GateDef> {
     let rules = &request.pinned.rules;
-    let mut proof: Vec<_> =
-        proof_gates(rules).filter(|_| request.finishing).map(|gate| GateDef::named(gate.name)).collect();
+    let mut proof: Vec<_> = closing_gates(rules).filter(|_| request.finishing).map(GateDef::named).collect();
     let mut others = Vec::new();
     for def in request.named.iter().filter(|def| !rules.gates_off.contains(&def.name)) {
         let predicate = judge::predicate_of(def).filter(|_| !def.runs_code());

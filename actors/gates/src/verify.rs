@@ -35,12 +35,14 @@ impl Handle<Verify> for GatesActor {
         let origin = Origin { base: Some(base), attributed: true, whole_range: true, ..Origin::default() };
         let names =
             proof::CHECK_AND_DIFF.iter().filter(|name| request.run_checks || **name != proof::checks_pass::GATE.name);
+        let advised = crate::optional::advised::NAMES.iter().filter(|name| rules.gates_on.iter().any(|on| on == *name));
+        let named = names.chain(advised).map(|name| GateDef::named(name)).collect();
         let verdict = call.ask(Evaluate {
             pinned: Arc::new(Pinned { origin, rules }),
             walk: None,
             to: None,
             plan: Vec::new(),
-            named: names.map(|name| GateDef::named(name)).collect(),
+            named,
             finishing: false,
             waivers: Vec::new(),
             effort: if request.run_checks { Effort::Afresh } else { Effort::DryRun },
@@ -52,7 +54,8 @@ impl Handle<Verify> for GatesActor {
         for gate in &mut gates {
             for finding in &mut gate.findings {
                 let by_id = !finding.id.is_empty() && request.accept.contains(&finding.id);
-                let is_judgement = proof::JUDGEMENTS.contains(&gate.name.as_str());
+                let is_judgement =
+                    [proof::JUDGEMENTS, crate::optional::advised::NAMES].concat().contains(&gate.name.as_str());
                 finding.status = match finding.status {
                     GateStatus::NeedsPerson if by_id || request.accept.contains(&gate.name) => GateStatus::Waived,
                     GateStatus::Fail if by_id && is_judgement => GateStatus::Waived,

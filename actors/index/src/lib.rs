@@ -7,6 +7,7 @@ mod build;
 mod calls;
 mod corpus;
 mod crux;
+mod declarations;
 mod document;
 mod grep;
 mod history;

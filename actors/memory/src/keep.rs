@@ -16,7 +16,7 @@ use gm_storage::{
 use crate::{
     MemoryActor,
     file::{self, Front, Memory},
-    library::{Catalog, GENERATED, WRITTEN},
+    library::{Catalog, GENERATED, TEAM, WRITTEN},
     rank,
     standing::DAY,
 };
@@ -27,7 +27,7 @@ const MOST_GENERATED: usize = 2000;
 /// A confirmation closes this share of the gap to certainty.
 const CONFIRMATION: f32 = 0.4;
 
-fn checked_key(key: &str) -> Result<&str> {
+pub fn checked_key(key: &str) -> Result<&str> {
     let key = key.trim().trim_end_matches(".md");
     let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
     if key.is_empty() || key.len() > 200 || key.starts_with('.') || key == "README" || !key.chars().all(is_plain) {
@@ -60,7 +60,7 @@ fn not_found(key: &str, catalog: &Catalog) -> Error {
 }
 
 fn write(home: &Project, dir: &str, memory: &Memory) -> Result<()> {
-    let (file, is_generated) = (home.resolve(&format!("{dir}/{}.md", memory.key))?, dir == GENERATED.dir);
+    let (file, is_generated) = (home.resolve(&format!("{dir}/{}.md", memory.key))?, dir != WRITTEN.dir);
     if is_generated && !file.with_file_name(".gitignore").exists() {
         disk::write(&file.with_file_name(".gitignore"), b"*\n", Durability::Rebuildable)?;
     }
@@ -72,12 +72,12 @@ fn write(home: &Project, dir: &str, memory: &Memory) -> Result<()> {
 }
 
 impl MemoryActor {
-    fn lock(&self, call: &Call) -> Result<Lock> {
+    pub(crate) fn lock(&self, call: &Call) -> Result<Lock> {
         Lock::take(&self.project.shared("locks/memories"), "the memories", PATIENCE, &call.cancel)
     }
 
     /// A new memory goes to the main worktree, so that it outlives this one, unless a sandbox forbids that.
-    fn add(&self, dir: &str, memory: &Memory) -> Result<()> {
+    pub(crate) fn add(&self, dir: &str, memory: &Memory) -> Result<()> {
         let in_main = self.project.main_worktree().and_then(|main| write(&main, dir, memory).ok());
         in_main.map_or_else(|| write(&self.project, dir, memory), Ok)
     }
@@ -87,13 +87,16 @@ impl MemoryActor {
         store.get(&tombstone)?.map_or(Ok(()), |_| store.write(|writer| writer.remove(&tombstone)))
     }
 
-    fn save(&self, catalog: &Catalog, memory: Memory, call: &Call) -> Result<Memorized> {
+    fn save(&self, lock: Lock, catalog: &Catalog, memory: Memory, call: &Call) -> Result<Memorized> {
         match catalog.get(&memory.key).map(|card| &catalog.places[card.place]) {
-            Some((home, dir)) => write(home, dir, &memory).or_else(|_| write(&self.project, dir, &memory)),
-            None => self.add(WRITTEN.dir, &memory),
+            Some((home, dir)) if *dir != TEAM.dir => {
+                write(home, dir, &memory).or_else(|_| write(&self.project, dir, &memory))
+            }
+            _ => self.add(WRITTEN.dir, &memory),
         }?;
         self.unforget(&memory.key)?;
         let hit = self.judge(catalog)?.hit(&memory)?;
+        drop(lock);
         if self.lifetime == gm_actor::Lifetime::Server {
             self.embed_behind(&self.catalog()?, &Settings::load(&self.project).unwrap_or_default(), call);
         }
@@ -102,7 +105,7 @@ impl MemoryActor {
             status: hit.status,
             tier: hit.tier,
             confidence: hit.confidence,
-            notices: Vec::new(),
+            notices: Vec::from_iter(self.share(true, call)),
         })
     }
 
@@ -113,11 +116,11 @@ impl MemoryActor {
         call: &Call,
         change: impl FnOnce(&mut Front, &Catalog) -> Result<()>,
     ) -> Result<Memorized> {
-        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        let (lock, catalog) = (self.lock(call)?, self.catalog()?);
         let old = &self.judge(&catalog)?.find(key.trim())?.ok_or_else(|| not_found(key, &catalog))?.memory;
         let mut front = Front { updated: gm_storage::now().max(old.updated + 1), ..old.front().clone() };
         change(&mut front, &catalog)?;
-        self.save(&catalog, Memory::new(&old.key, &old.text, front), call)
+        self.save(lock, &catalog, Memory::new(&old.key, &old.text, front), call)
     }
 
     fn anchors(&self, citations: &Option<Texts>, call: &Call) -> Result<Vec<Anchor>> {
@@ -156,7 +159,7 @@ impl Handle<Memorize> for MemoryActor {
         let made_key = file::key_for(namespace.as_deref().unwrap_or("default"), &text);
         let key = request.key.as_deref().map_or(Ok(made_key.as_str()), checked_key)?;
 
-        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        let (lock, catalog) = (self.lock(call)?, self.catalog()?);
         if not_found(key, &catalog).code != Code::NotFound {
             return Err(not_found(key, &catalog));
         }
@@ -184,7 +187,9 @@ impl Handle<Memorize> for MemoryActor {
         let mut notices = Vec::from_iter((!alike.is_empty()).then_some(notice));
         let reason = memory.front().invalid.as_ref();
         notices.extend(reason.map(|it| format!("It was marked as wrong ({it}), and stays so until `memory-confirm`.")));
-        Ok(Memorized { notices, ..self.save(&catalog, memory, call)? })
+        let mut saved = self.save(lock, &catalog, memory, call)?;
+        saved.notices.extend(notices);
+        Ok(saved)
     }
 }
 
@@ -237,7 +242,12 @@ impl Handle<Forget> for MemoryActor {
         if request.key.is_none() && !request.stale && request.unused_days.is_none() {
             return Err(Error::invalid("nothing was named", "Pass a `key`, `stale: true` or `unused_days`."));
         }
-        let (_lock, catalog) = (self.lock(call)?, self.catalog()?);
+        let is_in_bulk = !request.dry_run && (request.stale || request.unused_days.is_some());
+        if is_in_bulk && self.collection(&gm_config::Tiers::user_settings()?.chroma).is_some() {
+            let message = "these memories are the team's, and what is stale or unused here may not be so for others";
+            return Err(Error::invalid(message, "List them with `dry_run: true`, and forget each by its key."));
+        }
+        let (lock, catalog) = (self.lock(call)?, self.catalog()?);
         let mut judge = self.judge(&catalog)?;
         let mut keys = Vec::new();
         if let Some(key) = request.key.as_deref().map(str::trim) {
@@ -272,7 +282,8 @@ impl Handle<Forget> for MemoryActor {
                 home.resolve(dir).map(|dir| std::fs::remove_file(dir.join(format!("{key}.md")))).ok();
             }
         }
-        Ok(Forgotten { forgotten: keys, dry_run: request.dry_run })
+        drop(lock);
+        Ok(Forgotten { forgotten: keys, dry_run: request.dry_run, notices: Vec::from_iter(self.share(true, call)) })
     }
 }
 

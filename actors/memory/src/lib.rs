@@ -1,5 +1,6 @@
 //! The memory actor: keeps memories as files, finds them again, and knows when the code has moved on from one.
 
+mod chroma;
 mod failures;
 mod file;
 mod fog;
@@ -8,6 +9,7 @@ mod library;
 mod rank;
 mod recall;
 mod standing;
+mod team;
 
 use std::sync::Arc;
 

@@ -28,6 +28,9 @@ pub const WRITTEN: Shape<Arc<Memory>> = shape(".gm/memories", "memories");
 /// What gm writes by itself, which git ignores.
 pub const GENERATED: Shape<Arc<Memory>> = shape(".gm/memories/generated", "generated-memories");
 
+/// Copies of what others wrote to the team's ChromaDB, which git ignores too.
+pub const TEAM: Shape<Arc<Memory>> = shape(".gm/memories/team", "team-memories");
+
 pub struct Library {
     folders: Vec<(Arc<Project>, Folder<Arc<Memory>>)>,
     catalog: Arc<Catalog>,
@@ -65,8 +68,9 @@ impl MemoryActor {
         let mut library = self.library.lock();
         let library = library.get_or_insert_with(|| {
             let homes = self.project.main_worktree().map(Arc::new).into_iter().chain([self.project.clone()]);
-            let folders = homes
-                .flat_map(|home| [WRITTEN, GENERATED].map(|shape| (home.clone(), Folder::new(shape, self.lifetime))));
+            let folders = homes.flat_map(|home| {
+                [TEAM, WRITTEN, GENERATED].map(|shape| (home.clone(), Folder::new(shape, self.lifetime)))
+            });
             Library { folders: folders.collect(), catalog: Arc::default() }
         });
         // Taken, so that after a failure the next call does not miss what changed before it.

@@ -196,7 +196,9 @@ impl Handle<Recall> for MemoryActor {
             .filter(|query| !query.trim().is_empty())
             .map(|query| text::required("query", query))
             .transpose()?;
-        let (reply, relevances) = self.search(&request, true, call)?;
+        let notice = self.share(false, call);
+        let (mut reply, relevances) = self.search(&request, true, call)?;
+        reply.notices.extend(notice);
         let used = reply.hits.iter().zip(relevances).take(FEW).filter(|(_, relevance)| *relevance >= SURELY_RELEVANT);
         self.count_uses(&used.map(|(hit, _)| hit.key.as_str()).collect::<Vec<_>>(), call);
         Ok(reply)

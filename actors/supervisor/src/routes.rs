@@ -6,7 +6,9 @@ use std::{
 };
 
 use gm_actor::{Actor, Call, Handle, Lifetime};
+use gm_adviser::AdviserActor;
 use gm_analyst::AnalystActor;
+use gm_board::BoardActor;
 use gm_checks::ChecksActor;
 use gm_ci::CiActor;
 use gm_config_sync::ConfigSyncActor;
@@ -14,12 +16,39 @@ use gm_embedder::EmbedderActor;
 use gm_gates::GatesActor;
 use gm_git::GitActor;
 use gm_health::HealthActor;
+use gm_hive::HiveActor;
 use gm_index::IndexActor;
 use gm_memory::MemoryActor;
+use gm_mesh::MeshActor;
 use gm_messages::{
-    Error, Message, Result, check::*, ci::*, config::*, cycle::*, embed::*, exec::*, files::*, gate::*, git::*,
-    health::*, insight::*, memory::*, person::*, plan::*, registry::Erased, report::*, search::*, session::*,
-    statement::*, task::*, tree::*, walk::*,
+    Error, Message, Result,
+    advice::*,
+    board::*,
+    check::*,
+    ci::*,
+    config::*,
+    cycle::*,
+    embed::*,
+    exec::*,
+    files::*,
+    gate::*,
+    git::*,
+    health::*,
+    hive::{Hive, RecordReview, WalkPatch},
+    insight::*,
+    memory::*,
+    mesh::*,
+    person::*,
+    plan::*,
+    prose::*,
+    registry::Erased,
+    report::*,
+    search::*,
+    session::*,
+    statement::*,
+    task::*,
+    tree::*,
+    walk::*,
 };
 use gm_repo::RepoActor;
 use gm_storage::Project;
@@ -64,17 +93,22 @@ pub static TABLE: &[Route] = table! {
     MemoryActor: Memorize, Recall, Forget, MemoryConfirm, MemoryInvalidate, MemoryLink, Fog;
     MemoryActor: Relevant, LookUp, Learn, CheckEnded, UnreadableMemories;
     AnalystActor: AnalyzeTask, gm_messages::task::Route;
+    AdviserActor: ListRules, CheckRules, CheckStyle, Architecture, ValidateText, DraftText, Consult, RulesFor, ProvePacks;
+    HiveActor: Hive;
+    MeshActor: MeshSync, MeshStatus, MeshSend, MeshInbox, MeshHandover, MeshAccept;
+    MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed;
+    BoardActor: Stats, StatsExport, TakeSnapshot;
     HealthActor: Health, Examine;
     GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;
-    GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review;
+    GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review, WalkLines, WalkPatch, RecordReview;
     ConfigSyncActor: FollowSources, ConfigSyncNow, ConfigResolve, FsmValidate, FsmVendor, DrawGraph;
     GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;
     GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
     CiActor: CiStatus, CiLog, AskForge, GlanceAtForge;
     ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse;
     ChecksActor: DetectChecks, ProposeChecks, ListPackages;
-    IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex;
-    EmbedderActor: Embed, Lacking, Nearest, CountVectors;
+    IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex, Declarations;
+    EmbedderActor: Embed, Lacking, Nearest, CountVectors, Vectorise;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff, SuspectPaths;
 };
 

@@ -204,10 +204,9 @@ mod tests {
 
     #[test]
     fn every_citation_is_taken_from_the_text() {
-        let pieces = [":", "1", "-", " ", "é", "a/b", "99999999999", "\n", "("];
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..5000 {
-            let cited: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let samples =
+            ["fixed (my docs/a b.md:3-7), see `src/x.rs:12:5`: done", "[a](lib/é.py:1), rc-3k2m9x0q and C:\\a.c:9-10."];
+        for cited in gm_testkit::mutants(&samples, 5000) {
             assert!(
                 citations(&cited)
                     .iter()

@@ -30,6 +30,17 @@ fn notices(desk: &Desk) -> Vec<String> {
     parked.chain(BOTH.iter().flat_map(|list| desk.shelf(*list).notices().into_iter().take(2))).collect()
 }
 
+fn is_too_long(guidance: &Guidance) -> bool {
+    gm_messages::error::envelope(&Ok(serde_json::json!(guidance))).to_string().len() > LARGEST_REPLY
+}
+
+pub fn add_rules(guidance: &mut Guidance, task: &str, call: &Call) {
+    guidance.rules = call.ask(gm_messages::advice::RulesFor(task.to_owned())).ok().flatten();
+    if is_too_long(guidance) {
+        guidance.rules = None;
+    }
+}
+
 impl WalkActor {
     pub(crate) fn guidance(&self, call: &Call, listener: Listener) -> Result<Guidance> {
         call.ask(FollowSources { starts_walk: false })?;
@@ -41,7 +52,7 @@ impl WalkActor {
         let relevant = guidance.task.clone().and_then(|task| call.ask(Relevant { task, walks: false }).ok());
         for hit in relevant.unwrap_or_default() {
             guidance.memories.push(format!("{} ({}): {}", hit.key, hit.status, text::clip(&hit.text, 200)));
-            if gm_messages::error::envelope(&Ok(serde_json::json!(guidance))).to_string().len() > LARGEST_REPLY {
+            if is_too_long(guidance) {
                 guidance.memories.pop();
             }
         }

@@ -1,6 +1,7 @@
 //! The walk actor: walks, their plans, and the journal of both.
 
 mod briefing;
+mod claims;
 mod cycle;
 mod desk;
 mod edit;

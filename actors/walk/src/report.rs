@@ -93,22 +93,10 @@ impl Handle<MakeReport> for WalkActor {
     }
 }
 
-/// Keeps anyone's text from becoming markup, a mention or a link in a pull request.
-fn as_plain_markdown(text: &str) -> String {
-    let escape = |letter: char| match letter {
-        '@' | '#' => format!("{letter}&#8203;"),
-        '<' => "&lt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{letter}"),
-        _ => letter.to_string(),
-    };
-    text.chars().map(escape).collect()
-}
-
 fn render(report: &Report, markdown: bool) -> String {
     let plain = |text: &str| {
         let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        if markdown { as_plain_markdown(&line) } else { line }
+        if markdown { text::as_plain_markdown(&line) } else { line }
     };
     let short = |commit: &Option<String>| commit.as_deref().map_or("nothing", |commit| &commit[..10]).to_owned();
     let verdict = if report.outcome == Outcome::Complete {

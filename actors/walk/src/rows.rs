@@ -4,21 +4,21 @@ use std::collections::HashMap;
 
 use gm_actor::{Call, Handle};
 use gm_messages::{
-    Code, Error, Millis, Result,
+    Code, Error, Result,
     check::{CheckResult, CheckSpec, CheckStatus, RunVerify},
+    mesh::MeshClosed,
     obligation,
     plan::*,
-    row::{Claim, List, Row, RowKind, RowState, checked_id},
+    row::{List, Row, RowKind, RowState, checked_id},
     text,
 };
 use serde_json::{Map, Value, json};
 
 use crate::{WalkActor, desk::BOTH, edit::Edit, evidence::Witness, listing, shelf::Shelf};
 
-const CLAIM_LASTS: Millis = 30 * 60 * 1000;
 const LONGEST_SLUG: usize = 32;
 
-fn optional_text(field: &str, value: Option<String>) -> Result<Option<String>> {
+pub fn optional_text(field: &str, value: Option<String>) -> Result<Option<String>> {
     value.filter(|value| !value.trim().is_empty()).map(|value| text::required(field, &value)).transpose()
 }
 
@@ -142,7 +142,7 @@ fn rewrite(old: &Row, new: Row, states_kind: bool) -> Row {
     }
 }
 
-fn reopened(row: Row) -> Row {
+pub fn reopened(row: Row) -> Row {
     Row { state: RowState::Open, defer_reason: None, witness_evidence: None, ..row }
 }
 
@@ -216,7 +216,7 @@ fn refuse_if_over_bound(row: &Row, measured: Option<f64>) -> Result<()> {
     Err(Error::new(Code::EvidenceRefused, message, hint))
 }
 
-fn refuse_if_closed(row: &Row) -> Result<()> {
+pub fn refuse_if_closed(row: &Row) -> Result<()> {
     if row.state == RowState::Closed {
         let hint = "Add a row for new work, or reopen this one with `prd-add {id, subject, overwrite: true}`.";
         return Err(Error::invalid(format!("`{}` is already closed", row.id), hint));
@@ -224,57 +224,8 @@ fn refuse_if_closed(row: &Row) -> Result<()> {
     Ok(())
 }
 
-impl Handle<PrdClaim> for WalkActor {
-    fn handle(&self, claim: PrdClaim, call: &Call) -> Result<Claimed> {
-        let note = optional_text("note", claim.note)?.map(|note| self.checked_note(&note)).transpose()?;
-        self.edit(&[List::Rows], call, |edit| {
-            edit.live()?;
-            edit.join(&call.session);
-            let (shelf, now) = (edit.desk.shelf(List::Rows), gm_storage::now());
-            let id = match &claim.id {
-                Some(id) => checked_id(id)?,
-                None if claim.release => {
-                    return Err(Error::invalid("`release` needs an `id`", "Name the row to give up."));
-                }
-                None => {
-                    let mut free = shelf.unblocked.iter().take_while(|rank| !rank.backlog);
-                    let hint = "`prd-list` shows what is claimed or waiting; claim a backlog row by its id.";
-                    let next = free.find(|rank| shelf.live_claim(&rank.id, now).is_none());
-                    &next
-                        .ok_or_else(|| Error::new(Code::NotFound, "no row of the walk is ready and unclaimed", hint))?
-                        .id
-                }
-            };
-            let mut row = shelf.require(id)?.clone();
-            refuse_if_closed(&row)?;
-            if let Some(held) = shelf.live_claim(id, now).filter(|held| *held.session != *call.session) {
-                let message = format!(
-                    "`{id}` is claimed by {} for {} more seconds",
-                    held.session,
-                    (held.until - now).div_ceil(1000)
-                );
-                return Err(Error::new(
-                    Code::Claimed,
-                    message,
-                    "Take another: `prd-claim` with no id picks a free one.",
-                ));
-            }
-            row.notes.extend(note);
-            let lasts = (!claim.release).then(|| claim.ttl_ms.unwrap_or(CLAIM_LASTS));
-            let held = lasts.map(|lasts| Claim { session: call.session.to_string(), until: now.saturating_add(lasts) });
-            let row = if claim.release { row } else { reopened(row) };
-            let status = listing::status(List::Rows, &row, held.is_some());
-            let claimed = Claimed { id: row.id.clone(), subject: row.subject.clone(), status, expires_in_ms: lasts };
-            if held.is_some() || shelf.tracked(id).is_some() {
-                edit.track(List::Rows, row)?.claim = held;
-            }
-            Ok(claimed)
-        })
-    }
-}
-
 impl WalkActor {
-    fn checked_note(&self, note: &str) -> Result<String> {
+    pub(crate) fn checked_note(&self, note: &str) -> Result<String> {
         let note = text::required("note", note)?;
         let limit = gm_config::settings::Settings::load(&self.project).unwrap_or_default().discipline_note.max_text_len;
         if note.chars().count() > limit {
@@ -334,7 +285,7 @@ impl WalkActor {
                     .with("checks", [CheckResult::new(&name, &receipt, false)]));
             }
         }
-        self.edit(&[list], call, |edit| {
+        let resolved = self.edit(&[list], call, |edit| {
             let mut now = closable(edit.desk.shelf(list))?;
             if edit.live()?.id != walk.id || (now.kind, &now.verify) != (row.kind, &row.verify) {
                 return Err(Error::busy(format_args!("`{id}`, which another session just changed,")));
@@ -348,7 +299,12 @@ impl WalkActor {
             let confirmed = evidence.iter().map(ToString::to_string).collect();
             (tracked.claim, tracked.evidence) = (None, evidence);
             Ok(Resolved { resolved: id.to_owned(), confirmed, open: edit.open_after(list) })
-        })
+        })?;
+        if list == List::Rows && self.is_in_a_mesh() {
+            // The row is closed whether or not the peers can be told.
+            call.ask(MeshClosed((&row).into())).ok();
+        }
+        Ok(resolved)
     }
 }
 

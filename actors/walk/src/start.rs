@@ -86,6 +86,7 @@ impl Handle<Instruction> for WalkActor {
         guidance.prose_tier_degraded |= notices.iter().any(|notice| notice.starts_with(briefing::DEGRADED));
         guidance.notices.splice(0..0, notices);
         self.add_memories(&mut guidance, call);
+        prompt.inspect(|task| crate::guidance::add_rules(&mut guidance, task, call));
         Ok(guidance)
     }
 }

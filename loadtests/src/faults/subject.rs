@@ -28,7 +28,7 @@ const FINISH: &str = "for (const {id} of (await gm.prd_list({status: 'open', lim
     for (const {id} of (await gm.unknown_list({status: 'open', limit: 200})).items)
         await gm.unknown_resolve({id, witness_evidence: 'total.sh:1'});
     return (await gm.transition('COMPLETE')).outcome";
-const OTHER_WORK: [&str; 8] = [
+const OTHER_WORK: [&str; 10] = [
     "await gm.memorize({text: 'It subtracts', anchors: 'total.sh'}); await gm.analyze_task('Make total add')",
     "await gm.bash('sleep 300 & sleep 0.02')",
     "await gm.unknown_add('Why?')",
@@ -37,6 +37,8 @@ const OTHER_WORK: [&str; 8] = [
     "await gm.git_status(); await gm.gates(); await gm.instruction()",
     "await gm.config_sync_now(); await gm.health()",
     "await gm.ci_status()",
+    "await gm.rules_check(); await gm.stats()",
+    "await Promise.allSettled([gm.hive('Why?'), gm.mesh_status()])",
 ];
 /// A row, a note on it and other work take turns.
 pub const STEPS: usize = 3 * OTHER_WORK.len();

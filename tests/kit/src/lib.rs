@@ -1,5 +1,6 @@
 //! Throw-away repositories and an MCP client, for tests and benchmarks. Everything here panics on failure.
 
+mod fuzz;
 mod git_server;
 mod mcp;
 mod repo;
@@ -7,6 +8,7 @@ mod server;
 
 use std::time::{Duration, Instant};
 
+pub use fuzz::mutants;
 pub use git_server::GitServer;
 pub use mcp::{Mcp, SharedMcp};
 pub use repo::{Reply, Repo};

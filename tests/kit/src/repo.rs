@@ -187,6 +187,12 @@ impl Repo {
         self
     }
 
+    /// Writes the user's own config.
+    pub fn configure_user(&self, config: Value) -> &Self {
+        self.at(self.beside("home/.gm")).write("gm.config.json", &config.to_string());
+        self
+    }
+
     pub fn append(&self, path: &str, text: &str) -> &Self {
         self.write(path, &(self.read(path) + text))
     }

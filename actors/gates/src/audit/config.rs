@@ -60,6 +60,11 @@ fn weakening(subject: &Subject, old: Settings, new: Settings) -> Result<Option<S
     let (old_checks, new_checks) = (checks(old.checks)?, checks(new.checks)?);
     let dropped = old_checks.iter().find(|old| !new_checks.iter().any(|new| is_kept(old, new)));
     let switched_off = new.gates.iter().find(|(name, on)| !**on && old.gates.get(*name) != Some(&false));
+    let is_optional = |name: &String| crate::OPTIONAL_GATES.iter().any(|gate| gate.name == name);
+    let switched_off = switched_off
+        .or(old.gates.iter().find(|(name, on)| **on && is_optional(name) && !new.gates.contains_key(*name)));
+    let relaxes_rules =
+        new.rules.refuse_from > old.rules.refuse_from || new.rules.off.iter().any(|id| !old.rules.off.contains(id));
     let was_set = old.finish.is_some() || subject.diff.change(CONFIG_FILE).is_some();
     Ok(match (dropped, switched_off) {
         (Some(check), _) => {
@@ -81,6 +86,10 @@ fn weakening(subject: &Subject, old: Settings, new: Settings) -> Result<Option<S
         _ if old.claim_audit.extra_scan_paths.iter().any(|path| !new.claim_audit.extra_scan_paths.contains(path)) => {
             Some("`claim-audit` was narrowed".to_owned())
         }
+        _ if relaxes_rules && old.gates.get("rule-packs-clean") == Some(&true) => {
+            Some("the rule packs were relaxed".to_owned())
+        }
+        _ if old.layers != new.layers && !old.layers.is_empty() => Some("the layers were changed".to_owned()),
         _ if old.require_walk == Some(true) && new.require_walk != Some(true) => {
             Some("`require_walk` was switched off".to_owned())
         }

@@ -1,4 +1,4 @@
-use gm_config::settings::input_globs;
+use gm_config::settings::globs;
 use gm_messages::{
     Result,
     check::{CheckStatus, Role, Standing},
@@ -23,7 +23,7 @@ pub const COVERAGE: Gate = Gate {
         let checks = browser_checks(subject)?;
         let unwitnessed = |path: &str| {
             let covers = |check: &&Standing| {
-                check.spec.inputs.is_empty() || input_globs(&check.spec).is_ok_and(|inputs| inputs.is_match(path))
+                check.spec.inputs.is_empty() || globs(&check.spec.inputs).is_ok_and(|inputs| inputs.is_match(path))
             };
             Some(lacking(checks.iter().copied().filter(covers).collect())?.about([path]).at(path, None))
         };

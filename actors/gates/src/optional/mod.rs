@@ -1,5 +1,6 @@
 //! The predicates that apply only where a graph names them.
 
+pub mod advised;
 mod browser;
 mod claim_audit_clean;
 mod cycle;
@@ -21,7 +22,7 @@ mod remote_hook_refused;
 mod residual_scan_fired;
 mod split_context_swept;
 
-pub static GATES: [crate::Gate; 27] = [
+pub static GATES: [crate::Gate; 30] = [
     lean_one_task_in_flight::GATE,
     lean_contract_only_description::GATE,
     lean_verifier_independent::GATE,
@@ -49,6 +50,9 @@ pub static GATES: [crate::Gate; 27] = [
     cycle::REVIEW,
     premises_grounded::GATE,
     diff_within_scope::GATE,
+    advised::PACKS,
+    advised::LAYERS,
+    advised::STYLE,
 ];
 
 /// Those that go by receipts, so that the checks must run first.

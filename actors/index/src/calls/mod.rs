@@ -188,29 +188,20 @@ pub fn definitions<'a>(resolver: &Resolver, symbol: &'a str, scope: &Scope) -> R
     Ok((resolver.named(name, fits)?, name))
 }
 
+fn one_step(Callers { symbol, path, max_depth, direction, limit }: Callers, usual: Direction) -> Impact {
+    let (max_depth, direction, limit) = (max_depth.or(Some(1)), direction.or(Some(usual)), limit.or(Some(25)));
+    Impact { symbol: Some(symbol), path, max_depth, direction, limit, through_ambiguous: false }
+}
+
 impl Handle<Callers> for IndexActor {
-    fn handle(&self, Callers { symbol, path, limit }: Callers, call: &Call) -> Result<Reach> {
-        self.handle(
-            Impact { symbol: Some(symbol), path, limit: limit.or(Some(25)), max_depth: Some(1), ..Impact::default() },
-            call,
-        )
+    fn handle(&self, request: Callers, call: &Call) -> Result<Reach> {
+        self.handle(one_step(request, Direction::Upstream), call)
     }
 }
 
 impl Handle<Callees> for IndexActor {
-    fn handle(&self, Callees(Callers { symbol, path, limit }): Callees, call: &Call) -> Result<Reach> {
-        let direction = Some(Direction::Downstream);
-        self.handle(
-            Impact {
-                symbol: Some(symbol),
-                path,
-                limit: limit.or(Some(25)),
-                max_depth: Some(1),
-                direction,
-                ..Impact::default()
-            },
-            call,
-        )
+    fn handle(&self, Callees(request): Callees, call: &Call) -> Result<Reach> {
+        self.handle(one_step(request, Direction::Downstream), call)
     }
 }
 

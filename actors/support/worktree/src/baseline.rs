@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use gix::{ObjectId, Repository, bstr::ByteSlice, revision::walk::Info};
+use gix::{ObjectId, Repository, revision::walk::Info};
 use gm_messages::{
     Code, Error, Result,
     tree::{Content, Files, Oid, Origin},
@@ -57,7 +57,7 @@ impl Baseline {
 
 impl Git {
     pub fn reflog_length(&self) -> Result<usize> {
-        Ok(head_log(&self.repo()?)?.len())
+        Ok(self.log(&self.repo()?, "HEAD")?.len())
     }
 
     pub fn baseline(&self, origin: &Origin, head: Option<Oid>) -> Result<Arc<Baseline>> {
@@ -83,7 +83,7 @@ impl Git {
         };
         let repo = self.repo()?;
         let commits = commits_since(&repo, origin, head.map(|head| head.0))?;
-        let foreign = foreign_commits(&repo, origin, &commits)?;
+        let foreign = foreign_commits(self, &repo, origin, &commits)?;
         let mut holds_own_work = HashSet::new();
         let mut on_top = Vec::new();
         for commit in parents_first(&commits) {
@@ -151,20 +151,24 @@ fn parents_first<'a, 'r>(commits: &'a [Info<'r>]) -> Vec<&'a Info<'r>> {
 
 /// A commit is someone else's if it was not made in this worktree, and came from a shared branch, another
 /// committer or an earlier time. What a helper commits in a sibling worktree, and is merged here, is the walk's.
-fn foreign_commits(repo: &Repository, origin: &Origin, commits: &[Info]) -> Result<HashSet<ObjectId>> {
+fn foreign_commits(git: &Git, repo: &Repository, origin: &Origin, commits: &[Info]) -> Result<HashSet<ObjectId>> {
     if commits.is_empty() || origin.whole_range {
         return Ok(HashSet::new());
     }
-    let log = head_log(repo)?;
+    let log = git.log(repo, "HEAD")?;
     let recent = log.get(origin.reflog_length..).unwrap_or(&log);
     let made_here: HashSet<_> =
-        recent.iter().filter(|(_, message)| makes_a_commit(message)).map(|(id, _)| *id).collect();
+        recent.iter().filter(|(_, message)| makes_a_commit(message)).map(|(id, _)| id.0).collect();
     let arrived: Vec<_> = commits.iter().filter(|commit| !made_here.contains(&commit.id)).collect();
     if arrived.is_empty() {
         return Ok(HashSet::new());
     }
     let taken_in = recent.iter().filter(|(_, message)| message.starts_with("pull") || message.contains("(start)"));
-    let tips = taken_in.map(|(id, _)| *id).chain(shared_tips(repo)?).filter(|tip| repo.find_commit(*tip).is_ok());
+    let tips = taken_in
+        .map(|(id, _)| *id)
+        .chain(shared_tips(git, repo)?)
+        .map(|tip| tip.0)
+        .filter(|tip| repo.find_commit(*tip).is_ok());
     let shared: HashSet<_> = commits_since(repo, origin, tips)?.iter().map(|commit| commit.id).collect();
     let me = repo.committer().and_then(Result::ok).map(|me| me.email.to_owned());
     let mut foreign = HashSet::new();
@@ -188,26 +192,15 @@ fn makes_a_commit(message: &str) -> bool {
 }
 
 /// Everything that was fetched from a remote, and the main branch if HEAD is elsewhere.
-fn shared_tips(repo: &Repository) -> Result<Vec<ObjectId>> {
+fn shared_tips(git: &Git, repo: &Repository) -> Result<Vec<Oid>> {
     let mut tips = Vec::new();
-    for remote in repo.references().map_err(failed)?.remote_branches().map_err(failed)?.flatten() {
-        let log = entries(remote.log_iter());
+    for (_, name) in git.tips(repo, "refs/remotes/")? {
+        let log = git.log(repo, &format!("refs/remotes/{name}"))?;
         tips.extend(log.iter().rev().find(|(_, message)| message != "update by push").map(|(id, _)| *id));
     }
-    let here = repo.head_name().map_err(failed)?;
-    for name in ["refs/heads/main", "refs/heads/master"] {
-        let branch = repo.try_find_reference(name).map_err(failed)?;
-        let elsewhere = branch.filter(|branch| here.as_ref().is_none_or(|here| here.as_ref() != branch.name()));
-        tips.extend(elsewhere.and_then(|branch| Some(branch.try_id()?.detach())));
+    let here = git.target(repo, "HEAD")?;
+    for name in ["refs/heads/main", "refs/heads/master"].into_iter().filter(|name| here.as_deref() != Some(name)) {
+        tips.extend(git.tip(repo, name)?);
     }
     Ok(tips)
-}
-
-fn head_log(repo: &Repository) -> Result<Vec<(ObjectId, String)>> {
-    Ok(entries(repo.head().map_err(failed)?.log_iter()))
-}
-
-fn entries(mut log: gix::refs::file::log::iter::Platform) -> Vec<(ObjectId, String)> {
-    let lines = log.all().ok().flatten().into_iter().flatten().flatten();
-    lines.map(|line| (line.new_oid(), line.message.to_str_lossy().into_owned())).collect()
 }

@@ -45,6 +45,7 @@ pub struct Git {
     opened: Mutex<Option<(Option<Stamp>, gix::ThreadSafeRepository)>>,
     trees: Mutex<Vec<(Oid, Arc<Files>)>>,
     pub(crate) last_baseline: Mutex<Option<Arc<Baseline>>>,
+    pub(crate) answers: Mutex<crate::refs::Answers>,
 }
 
 const TREES_KEPT: usize = 3;
@@ -56,6 +57,7 @@ impl Git {
             opened: Mutex::default(),
             trees: Mutex::default(),
             last_baseline: Mutex::default(),
+            answers: Mutex::default(),
         }
     }
 
@@ -69,33 +71,25 @@ impl Git {
         // Git does not check the index's checksum either, when it only reads.
         let options = gix::open::Options::default().config_overrides(["index.skipHash=true"]);
         let repo = gix::open_opts(&self.root, options).map_err(failed)?;
-        if repo.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
-            let hint = "Convert it with `git refs migrate --ref-format=files`.";
-            return Err(Error::new(
-                Code::GitFailed,
-                "gm cannot read a repository that keeps its refs in a reftable",
-                hint,
-            ));
-        }
         *opened = Some((config_stamp(&repo), repo.clone().into_sync()));
         Ok(repo)
     }
 
     pub fn head(&self) -> Result<Head> {
         let repo = self.repo()?;
-        let head = repo.head().map_err(failed)?;
-        let branch = head.referent_name().map(|name| name.shorten().to_string());
+        let target = self.target(&repo, "HEAD")?;
+        let branch = target.as_ref().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name).to_owned());
         let rebased = |dir: &str| std::fs::read_to_string(repo.git_dir().join(dir).join("head-name")).ok();
         let rebased = branch.is_none().then(|| rebased("rebase-merge").or_else(|| rebased("rebase-apply"))).flatten();
         Ok(Head {
-            commit: head.id().map(|id| Oid(id.detach())),
+            commit: self.tip(&repo, target.as_deref().unwrap_or("HEAD"))?.or_else(|| self.resolve("HEAD").ok()),
             rebasing: rebased.is_some(),
             branch: branch.or_else(|| Some(rebased?.trim().strip_prefix("refs/heads/")?.to_owned())),
         })
     }
 
     pub fn has_stash(&self) -> Result<bool> {
-        Ok(self.repo()?.try_find_reference("refs/stash").map_err(failed)?.is_some())
+        Ok(self.tip(&self.repo()?, "refs/stash")?.is_some())
     }
 
     pub fn has_commit(&self, commit: Oid) -> Result<bool> {
@@ -103,20 +97,11 @@ impl Git {
     }
 
     pub fn branches(&self) -> Result<Vec<String>> {
-        let repo = self.repo()?;
-        let references = repo.references().map_err(failed)?;
-        Ok(references
-            .local_branches()
-            .map_err(failed)?
-            .flatten()
-            .map(|branch| branch.name().shorten().to_string())
-            .collect())
+        Ok(self.tips(&self.repo()?, "refs/heads/")?.into_iter().map(|(_, name)| name).collect())
     }
 
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
-        let repo = self.repo()?;
-        let found = repo.try_find_reference(format!("refs/heads/{branch}").as_str()).map_err(failed)?;
-        Ok(found.and_then(|branch| Some(Oid(branch.try_id()?.detach()))))
+        self.tip(&self.repo()?, &format!("refs/heads/{branch}"))
     }
 
     /// Whether `commit` is `tip` or an ancestor of it. Every history contains the empty one.

@@ -4,6 +4,7 @@ mod baseline;
 mod git;
 mod hashing;
 pub mod lines;
+mod refs;
 mod remote;
 mod scan;
 pub mod share;

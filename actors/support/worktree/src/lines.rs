@@ -31,3 +31,8 @@ impl Hunk {
         }
     }
 }
+
+/// As a unified diff, without the names of the files.
+pub fn unified(before: &str, after: &str) -> String {
+    diffy::create_patch(before, after).to_string().split_inclusive('\n').skip(2).collect()
+}
