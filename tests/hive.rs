@@ -79,7 +79,13 @@ fn errors_limits_and_cut_off_replies_of_either_api() {
     type Fault = Box<dyn Fn(&str) -> Response + Send>;
     for api in ["anthropic", "openai"] {
         // Each fault, how many requests meet it, how many are made, and what is reported.
-        let cases: [(Fault, usize, usize, Option<&str>); 10] = [
+        let cases: [(Fault, usize, usize, Option<&str>); 11] = [
+            (
+                Box::new(move |_| refusal(400, "No response_format here")),
+                usize::from(api == "openai"),
+                1 + usize::from(api == "openai"),
+                None,
+            ),
             (Box::new(move |_| refusal(429, "Slow down").header("retry-after", "0")), 2, 3, None),
             (Box::new(move |_| refusal(529, "Overloaded").header("retry-after", "0")), 9, 4, Some("529: Overloaded")),
             (Box::new(move |_| refusal(429, "Tomorrow").header("retry-after", "9000")), 9, 1, Some("429: Tomorrow")),
@@ -144,7 +150,7 @@ fn nothing_is_sent_past_a_cap_without_a_key_or_on_a_projects_word() {
         .cli(&["hive", "Why?", "--max-usd", "9"])
         .refused("cap_reached");
     assert!(server.requests().is_empty());
-    repo.configure_user(json!({"hive": {"models": models, "answer_tokens": 100, "per_day": {"tokens": 700}}}));
+    repo.configure_user(json!({"hive": {"models": models, "answer_tokens": 100, "per_day": {"tokens": 800}}}));
     let answered = (0..5).take_while(|_| repo.cli(&["hive", "Why?"])["ok"] == true).count();
     assert_eq!((answered, server.requests().len()), (2, 2));
     repo.cli(&["hive", "Why?"]).refused("cap_reached").says("per_day");

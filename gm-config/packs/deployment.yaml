@@ -153,25 +153,6 @@
       bad: 'privileged: true'
       good: 'privileged: false'
 
-- id: actions-moving-ref
-  name: An action taken from a branch
-  technology: github-actions
-  category: deployment
-  type: antipattern
-  description: 'Whoever can push to that branch runs code with your token.'
-  tags: [workflow, ci]
-  detection:
-    files: ['.github/workflows/*']
-    patterns:
-      - '\buses:\s*[\w.-]+/[\w./-]+@(main|master)\b'
-  risks:
-    - level: medium
-      mitigation: 'Name a commit or a release.'
-  examples:
-    - language: yaml
-      bad: '- uses: acme/deploy@main'
-      good: '- uses: acme/deploy@v2.1.0'
-
 - id: actions-write-all
   name: A workflow with every permission
   technology: github-actions

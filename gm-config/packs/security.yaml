@@ -344,14 +344,14 @@
   detection:
     fileTypes: [js, mjs, cjs, jsx, ts, mts, cts, tsx]
     patterns:
-      - '(?i:\b\w*(password|secret|token|nonce|otp|salt|apikey)\w*)\s*[=:][^=].*\bMath\.random\('
+      - '(?i:\b\w*(password|secret|otp|salt|apikey|(reset|session|auth|access|csrf|api)_?token)\w*)\s*[=:][^=].*\bMath\.random\('
   risks:
     - level: high
       mitigation: 'Use `crypto.randomUUID` or `crypto.randomBytes`.'
   examples:
     - language: javascript
-      bad: 'const token = Math.random().toString(36);'
-      good: 'const token = crypto.randomUUID();'
+      bad: 'const resetToken = Math.random().toString(36);'
+      good: 'const resetToken = crypto.randomUUID();'
 
 - id: js-cipher-without-iv
   name: Encryption with no IV

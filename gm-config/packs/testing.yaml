@@ -88,7 +88,7 @@
   detection:
     fileTypes: [js, mjs, cjs, jsx, ts, mts, cts, tsx]
     patterns:
-      - '\bpage\.waitForTimeout\('
+      - '\bpage\.waitForTimeout\(\s*\d'
       - '\bcy\.wait\(\s*\d'
   risks:
     - level: low
@@ -194,21 +194,3 @@
       good: |
         with pytest.raises(ValueError):
             parse("")
-
-- id: rs-dbg
-  name: '`dbg!` left in'
-  technology: rust
-  category: testing
-  type: antipattern
-  description: 'It prints in release builds too.'
-  detection:
-    fileTypes: [rs]
-    patterns:
-      - '\bdbg!\('
-  risks:
-    - level: low
-      mitigation: 'Remove it, or log.'
-  examples:
-    - language: rust
-      bad: 'fn f() { dbg!(state); }'
-      good: 'fn f() { tracing::debug!(?state); }'

@@ -112,7 +112,10 @@ fn chain(links: &[Link], from: &str, to: &str) -> Vec<Dependency> {
 }
 
 fn hubs(links: &[Link]) -> Vec<Hub> {
-    let graph: DiGraphMap<&str, ()> = links.iter().map(|link| (link.from, link.to)).collect();
+    // Go imports a whole folder.
+    let unit = |path| if str::ends_with(path, ".go") { module(path, DEEPEST, false) } else { path };
+    let pairs = links.iter().map(|link| (unit(link.from), unit(link.to)));
+    let graph: DiGraphMap<&str, ()> = pairs.filter(|(from, to)| from != to).collect();
     let hub = |path: &str| Hub {
         path: path.to_owned(),
         imported_by: graph.neighbors_directed(path, petgraph::Incoming).count(),

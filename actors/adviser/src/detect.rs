@@ -113,7 +113,9 @@ impl Detector {
             || (!detection.files.is_empty() && self.globs()?.is_match(path))
             || (detection.file_types.is_empty() && detection.files.is_empty() && paths::is_code(path));
         let can_find = rule.is_a_fault() && (!detection.patterns.is_empty() || detection.query.is_some());
-        Ok(is_its_kind && can_find && (rule.category == "testing" || !paths::is_test_side(path)))
+        Ok(is_its_kind
+            && can_find
+            && (!paths::is_test_side(path) || (rule.category == "testing" && !paths::is_test_data(path))))
     }
 
     fn by_query(&self, query: &str, source: &Source) -> Result<Vec<Point>, Fault> {

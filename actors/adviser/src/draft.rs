@@ -16,6 +16,7 @@ use crate::{
     lint::{self, BEGIN, END},
 };
 
+const MOST_TOLD: usize = 6;
 const MOST_LISTED: usize = 100;
 
 /// On one line, and cut at a word.
@@ -102,7 +103,8 @@ impl Handle<DraftText> for AdviserActor {
             let rows = report.rows.iter().filter(|row| (row.status == "completed") == closed);
             let subjects: Vec<_> =
                 rows.map(|row| row.subject.trim_end_matches('.')).filter(|it| *it != title).collect();
-            gm_secrets::redact(&subjects.join("; "))
+            let rest = subjects.len().checked_sub(MOST_TOLD + 1).map(|more| format!("; and {} more", more + 1));
+            gm_secrets::redact(&subjects[..subjects.len().min(MOST_TOLD)].join("; ")) + &rest.unwrap_or_default()
         };
         let mut facts = standing(&report);
         if kind != TextKind::Commit && report.outcome != Outcome::Complete {
@@ -114,7 +116,8 @@ impl Handle<DraftText> for AdviserActor {
         };
         // Escaping makes it longer.
         let room = policy.max_chars.saturating_sub(facts.chars().count()) * 2 / 3;
-        let story = (!story.is_empty()).then(|| format!("{}.\n\n", within(story.trim_end_matches('.'), room)));
+        let story =
+            (!story.is_empty()).then(|| format!("{}\n\n", within(&format!("{}.", story.trim_end_matches('.')), room)));
         let (body, machine) = (story.unwrap_or_default() + &facts, for_machines(&report, kind));
         let output = match kind {
             TextKind::Commit => {

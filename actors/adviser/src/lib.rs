@@ -20,6 +20,7 @@ use gm_messages::{
     search::Texts,
     tree::{FileKind, Freshness, Picture, TakePicture},
 };
+use gm_outline::Family;
 use gm_storage::{Project, disk};
 use gm_syntax::paths;
 use parking_lot::Mutex;
@@ -54,6 +55,14 @@ impl Material {
 
 fn judges(lines: &Option<HashSet<u32>>, line: u32) -> bool {
     lines.as_ref().is_none_or(|lines| lines.contains(&line))
+}
+
+/// A library that was copied in keeps its banner, or has its version in its path.
+fn is_a_copy(path: &str, text: &str) -> bool {
+    let is_version = |rest: &str| rest.split('.').take(2).filter(|part| part.parse::<u32>().is_ok()).count() == 2;
+    paths::is_generated(text)
+        || text.lines().take(20).any(|line| line.starts_with("/*!") && Family::of(path) == Some(Family::Script))
+        || path.split(['-', '@']).skip(1).any(|rest| is_version(rest.split('/').next().unwrap_or(rest)))
 }
 
 fn shortened(mut advice: Advice, limit: Option<usize>) -> Advice {
@@ -119,7 +128,7 @@ impl Handle<Consult> for AdviserActor {
         let advice = match adviser {
             Adviser::Packs => self.check_rules(&material, counsel, call),
             Adviser::Layers => layers::check(&material, &counsel.layers, call),
-            Adviser::Style => style::check(&material, call),
+            Adviser::Style => self.check_style(&material, call),
         }?;
         match (advice.notices.first(), adviser) {
             (None, _) => Ok(advice.findings),

@@ -15,7 +15,7 @@ use gm_messages::{
     text,
     tree::{Freshness, TakePicture},
 };
-use gm_syntax::paths;
+
 use rayon::prelude::*;
 
 use crate::{
@@ -84,7 +84,7 @@ impl AdviserActor {
                 }
             }
             let text = match (!readers.is_empty()).then(|| self.text(path)).transpose() {
-                Ok(Some(text)) if !paths::is_generated(&text) => text,
+                Ok(Some(text)) if !crate::is_a_copy(path, &text) => text,
                 Err(error) if error.code != Code::TooLarge => return Err(error),
                 _ => return Ok(advice),
             };

@@ -63,21 +63,32 @@ fn naming(name: &Name, family: Family) -> Option<(String, String)> {
         ("function", way) => ("functions", way),
         ("method", way) => (if family == Family::Php { "methods" } else { "functions" }, way),
         ("class" | "struct" | "enum" | "interface", "camelCase") if family == Family::Go => ("types", "PascalCase"),
+        // A class that is used as a decorator or a context is named as a function is.
+        ("class", "snake_case") if family == Family::Python => return None,
         ("class" | "struct" | "enum" | "interface", way) => ("types", way),
         _ => return None,
     };
     Some((format!("names of {what}"), way.to_owned()))
 }
 
-fn importing(import: &ImportLine, family: Family) -> Vec<(String, String)> {
+fn importing(path: &str, import: &ImportLine, family: Family) -> Vec<(String, String)> {
     let (module, is_relative) = (import.module.as_str(), import.module.starts_with('.'));
     let either = |test: bool, yes: &str, no: &str| if test { yes } else { no }.to_owned();
     let mut choices = Vec::new();
-    if matches!(family, Family::Python | Family::Script) && !import.files.is_empty() && !module.starts_with("./") {
+    if matches!(family, Family::Python | Family::Script)
+        && !import.files.is_empty()
+        && module != "."
+        && !module.starts_with("./")
+    {
         choices.push(("imports from other folders".to_owned(), either(is_relative, "relative", "absolute")));
     }
     match family {
-        Family::Script if is_relative && import.files.iter().any(|file| Family::of(file) == Some(family)) => {
+        // Node's own modules must have the ending.
+        Family::Script
+            if is_relative
+                && !path.ends_with(".mjs")
+                && import.files.iter().any(|file| Family::of(file) == Some(family)) =>
+        {
             let has_ending = Family::of(module).is_some();
             choices.push(("relative imports".to_owned(), either(has_ending, "with an ending", "without an ending")));
         }
@@ -99,7 +110,7 @@ fn importing(import: &ImportLine, family: Family) -> Vec<(String, String)> {
 }
 
 fn choices(file: &DeclaredIn) -> Vec<Choice> {
-    let Some(family) = Family::of(&file.path) else { return Vec::new() };
+    let Some(family) = Family::of(&file.path).filter(|_| !paths::is_test_data(&file.path)) else { return Vec::new() };
     let side = if paths::is_test_side(&file.path) { " tests" } else { "" };
     let choice = |(topic, way): (String, String), line: u32, text: &str, is_excused: bool| Choice {
         topic: format!("{topic} in {}{side}", language(family)),
@@ -115,11 +126,14 @@ fn choices(file: &DeclaredIn) -> Vec<Choice> {
     let of_file =
         case_of(stem).filter(|way| *way != "PascalCase").map(|way| ("names of files".to_owned(), way.to_owned()));
     all.extend(of_file.map(|it| choice(it, 1, paths::name(&file.path), is_namesake || family == Family::Shell)));
-    for name in &file.names {
+    // A test framework has names of its own, such as `setUp`.
+    for name in file.names.iter().filter(|name| side.is_empty() || name.kind != "method") {
         all.extend(naming(name, family).map(|it| choice(it, name.line, &name.name, name.is_dictated)));
     }
     for import in &file.imports {
-        all.extend(importing(import, family).into_iter().map(|it| choice(it, import.line, &import.module, false)));
+        all.extend(
+            importing(&file.path, import, family).into_iter().map(|it| choice(it, import.line, &import.module, false)),
+        );
     }
     all.dedup_by(|one, other| (&one.topic, one.line, &one.text) == (&other.topic, other.line, &other.text));
     all
@@ -143,7 +157,7 @@ fn neighbours(material: &Material) -> Vec<String> {
     kin.into_iter().take(MOST_READ).chain(judged()).cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-pub fn check(material: &Material, call: &Call) -> Result<Advice> {
+fn departures(material: &Material, call: &Call) -> Result<Advice> {
     let paths = neighbours(material);
     if paths.is_empty() {
         return Ok(Advice::default());
@@ -172,7 +186,9 @@ pub fn check(material: &Material, call: &Call) -> Result<Advice> {
         let in_folder = |way| nearby.get(&(folder(path), &choice.topic, way)).copied().unwrap_or(0);
         // A folder that goes its own way, as bindings to another language do, has a habit too.
         let is_local_habit = in_folder(&choice.way) >= 3 && 4 * in_folder(&choice.way) >= in_folder(way);
-        let departs = **way != choice.way && !choice.is_excused && !is_local_habit;
+        // Whoever renames a module that others leave alone is avoiding a clash.
+        let avoids_a_clash = **way == format!("named `{}`", choice.text);
+        let departs = **way != choice.way && !choice.is_excused && !is_local_habit && !avoids_a_clash;
         (departs && crate::judges(judged.get(path)?, choice.line)).then(|| Remark {
             rule: "style".to_owned(),
             severity: Severity::Low,
@@ -191,8 +207,17 @@ pub fn check(material: &Material, call: &Call) -> Result<Advice> {
     })
 }
 
+impl AdviserActor {
+    pub(crate) fn check_style(&self, material: &Material, call: &Call) -> Result<Advice> {
+        let (mut advice, mut copies) = (departures(material, call)?, HashMap::new());
+        let is_a_copy = |path: &String| crate::is_a_copy(path, &self.text(path).unwrap_or_default());
+        advice.findings.retain(|it| !*copies.entry(it.path.clone()).or_insert_with_key(is_a_copy));
+        Ok(advice)
+    }
+}
+
 impl Handle<CheckStyle> for AdviserActor {
     fn handle(&self, CheckStyle(request): CheckStyle, call: &Call) -> Result<Advice> {
-        Ok(crate::shortened(check(&self.material(&request, call)?, call)?, request.limit))
+        Ok(crate::shortened(self.check_style(&self.material(&request, call)?, call)?, request.limit))
     }
 }

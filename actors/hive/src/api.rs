@@ -11,8 +11,8 @@ use crate::debate::Debate;
 
 const ATTEMPTS: u32 = 4;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// What a chat template adds to a prompt.
-const FRAMING_TOKENS: u64 = 100;
+/// What a chat template and the reply's schema add to a prompt.
+const FRAMING_TOKENS: u64 = 200;
 
 fn failed(message: impl Into<String>) -> Error {
     Error::new(Code::ServiceFailed, message, "")
@@ -90,14 +90,20 @@ impl Debate<'_> {
         Post { url: &url, headers, key: key.as_deref(), body, timeout }.send(&self.call.cancel)
     }
 
-    pub fn ask(&self, model: &Model, prompt: &str) -> Result<String> {
+    /// `shape` is the JSON schema of the reply, which a small model follows only if its server enforces it.
+    pub fn ask(&self, model: &Model, prompt: &str, shape: Value) -> Result<String> {
+        let mut shape = (model.api == Api::Openai).then_some(shape);
         let (mut longest, mut limit_field, mut last) = (self.settings.answer_tokens, "max_tokens", failed(""));
         for attempt in 0..ATTEMPTS {
             // No token is shorter than a byte.
             let most = cost(model, prompt.len() as u64 + FRAMING_TOKENS, longest);
             self.purse.set_aside(most)?;
-            let body =
+            let mut body =
                 json!({"model": model.model, limit_field: longest, "messages": [{"role": "user", "content": prompt}]});
+            if let Some(schema) = &shape {
+                body["response_format"] =
+                    json!({"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": schema}});
+            }
             // Where it is not known what was charged, all that was set aside counts as spent.
             let answer = self.post(model, &body).or_else(|error| {
                 error
@@ -126,6 +132,12 @@ impl Debate<'_> {
                 // OpenAI's newer models take only that name, and many local servers only the old one.
                 400 if limit_field == "max_tokens" && answer.body.contains("max_completion_tokens") => {
                     limit_field = "max_completion_tokens";
+                }
+                400 | 422
+                    if shape.is_some()
+                        && ["response_format", "json_schema"].iter().any(|it| answer.body.contains(it)) =>
+                {
+                    shape = None
                 }
                 429 if answer.body.contains("insufficient_quota") => break,
                 408 | 429 | 500.. if wait <= LONGEST_PAUSE && attempt + 1 < ATTEMPTS => pause(wait, &self.call.cancel)?,

@@ -7,7 +7,7 @@ use gm_messages::{
     hive::{Conclusion, Position},
     text,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::purse::Purse;
 
@@ -34,6 +34,19 @@ struct Voice<'a> {
     grounds: String,
     /// On whom, the verdict, and why.
     verdicts: Vec<(char, String, String)>,
+}
+
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    let names = Value::from_iter(fields.iter().map(|(name, _)| *name));
+    json!({"type": "object", "properties": Value::from_iter(fields), "required": names, "additionalProperties": false})
+}
+
+fn plain(kind: &str) -> Value {
+    json!({ "type": kind })
+}
+
+fn list(items: Value) -> Value {
+    json!({"type": "array", "items": items})
 }
 
 /// The first JSON object that has `field`, whatever stands round it.
@@ -72,7 +85,13 @@ impl Voice<'_> {
 
 impl Debate<'_> {
     fn propose<'m>(&self, letter: char, model: &'m Model) -> Result<Voice<'m>> {
-        let reply = self.ask(model, &format!("{}\n\n{PROPOSE}", self.material))?;
+        let shape = object([
+            ("answer", plain("string")),
+            ("assumptions", list(plain("string"))),
+            ("would_change_my_mind", plain("string")),
+            ("confidence", plain("number")),
+        ]);
+        let reply = self.ask(model, &format!("{}\n\n{PROPOSE}", self.material), shape)?;
         let object = object_with(&reply, "answer").unwrap_or_default();
         let grounds = [("It assumes", "assumptions"), ("It would change its mind on", "would_change_my_mind")];
         let grounds = grounds
@@ -90,8 +109,19 @@ impl Debate<'_> {
 
     fn critique(&self, voice: &Voice, all: &[Voice]) -> Result<Value> {
         let answers: String = all.iter().map(Voice::shown).collect();
-        let reply =
-            self.ask(voice.model, &format!("{}\n\n{answers}\nYours is {}. {CRITIQUE}", self.material, voice.letter))?;
+        let others: Vec<_> = all.iter().map(|other| other.letter).filter(|letter| *letter != voice.letter).collect();
+        let one_of = |choices: Value| json!({"type": "string", "enum": choices});
+        let verdict = object([
+            ("on", one_of(json!(others))),
+            ("verdict", one_of(json!(["confirm", "refine", "contest", "insufficient"]))),
+            ("why", plain("string")),
+        ]);
+        let shape = object([("verdicts", list(verdict)), ("answer", plain("string")), ("confidence", plain("number"))]);
+        let reply = self.ask(
+            voice.model,
+            &format!("{}\n\n{answers}\nYours is {}. {CRITIQUE}", self.material, voice.letter),
+            shape,
+        )?;
         object_with(&reply, "verdicts")
             .ok_or_else(|| Error::new(Code::ServiceFailed, "its reply holds no verdicts", ""))
     }
@@ -101,7 +131,12 @@ impl Debate<'_> {
         let prompt = format!("{}\n\n{answers}\n{MERGE}", text::clip(&self.material, 4000));
         (self.call.progress)("hive: merging");
         for voice in voices.iter().filter(|_| voices.len() > 1).take(2) {
-            let merged = self.ask(voice.model, &prompt).map(|reply| object_with(&reply, "recommendation"));
+            let shape = object([
+                ("agreement", list(plain("string"))),
+                ("dissent", list(plain("string"))),
+                ("recommendation", plain("string")),
+            ]);
+            let merged = self.ask(voice.model, &prompt, shape).map(|reply| object_with(&reply, "recommendation"));
             self.call.cancel.check()?;
             match merged {
                 Ok(Some(merged)) if !words(&merged["recommendation"], 1).is_empty() => {

@@ -88,7 +88,7 @@ function drawHead() {
     make("h1", "", task.length > 260 ? `${task.slice(0, 260)}…` : task),
     status.task && make("div", "line",
       make("span", "bar", share("good", status.rows_closed), share("wait", status.rows_deferred)),
-      make("span", "quiet", `${status.rows_closed} of ${total} rows closed · ${status.unknowns_open} unknowns open`)),
+      make("span", "quiet", `${status.rows_closed} of ${total} rows closed · open unknowns: ${status.unknowns_open}`)),
     status.reason && make("div", "banner wait", status.reason),
   ]);
 }
@@ -215,12 +215,13 @@ function drawGates() {
   /** @param {Finding} it */
   const finding = (it) => make("div", "finding", it.path && make("code", "quiet", `${it.path}${it.line ? `:${it.line}` : ""} `),
     it.message, it.detail && make("pre", "", it.detail));
+  const most = gates.length - passing.length > 3 ? 1 : 3;
   fill("gate-count", [gates.length > 0 && `${passing.length} of ${gates.length} pass`]);
   fill("gates", [
     ...gates.filter((gate) => gate.status !== "pass").flatMap((gate) => [
       make("div", "line", make("span", `dot ${toneOf(gate.status)}`), make("b", "grow", gate.name), pill(gate.status)),
-      ...gate.findings.slice(0, 3).map(finding),
-      gate.findings.length > 3 && make("div", "finding quiet", "and more; `gm gates` lists them"),
+      ...gate.findings.slice(0, most).map(finding),
+      gate.findings.length > most && make("div", "finding quiet", "and more; `gm gates` lists them"),
     ]),
     passing.length > 0 && make("div", "passing", ...passing.map((gate) => make("span", "pill good", gate.name, gate.basis === "attested" && " (attested)"))),
     ...(data.report?.not_proved ?? []).map((text) => make("p", "quiet about", text)),
