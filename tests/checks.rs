@@ -137,3 +137,17 @@ fn a_make_target_that_is_skipped_as_up_to_date_has_not_passed() {
     repo.sh("rm -r .gm");
     assert_eq!(repo.cli(&["check"])["checks"][0]["status"], "fail");
 }
+
+#[test]
+fn a_receipt_does_not_outlast_a_change_of_version_behind_a_shim() {
+    let repo = shop_with(json!({"checks": [{"name": "tests", "run": "runner"}]}));
+    repo.write("../pyenv/shims/runner", "#!/bin/sh\necho '1 passed, 0 failed'\n").sh("chmod +x ../pyenv/shims/runner");
+    let repo =
+        repo.with_env("PATH", format!("{}:{}", repo.beside("pyenv/shims").display(), std::env::var("PATH").unwrap()));
+    let is_cached = |repo: &gm_testkit::Repo| repo.cli(&["check"]).ok()["checks"][0]["cached"] == true;
+    assert_eq!(
+        [is_cached(&repo), is_cached(&repo), is_cached(&repo.with_env("PYENV_VERSION", "9"))],
+        [false, true, false]
+    );
+    assert!(!is_cached(repo.write("../pyenv/version", "3.99\n")));
+}

@@ -159,6 +159,9 @@ fn a_cycle_completes_through_a_rewind_a_pivot_and_a_restart() {
     );
     assert!(!carried.contains("ARCHITECTURE.md") && !carried.contains("DISCOVERY.md"), "{carried}");
 
+    assert!(cycle.gm("draft-text", json!({})).text("/output").starts_with("Use percentages, and leave labels alone"));
+    cycle.gm("report", json!({})).says(TASK).says("The agent changed the task to: Use percentages");
+
     cycle.go_to("IMPLEMENTATION");
     cycle.gm("prd-add", json!({"id": "fix", "subject": TASK})).ok();
     let gate = cycle.submit(&artifact("IMPLEMENTATION"));

@@ -59,7 +59,11 @@ impl Transcript {
 
     pub fn answered(&mut self, verb: &str, reply: &Result<Value>, json: &str) {
         add_line(&mut self.replies, json);
-        self.succeeded.extend(reply.is_ok().then(|| verb.to_owned()));
+        // If the script then throws, this is all that it keeps of what the call made.
+        let made = |reply: &Value| {
+            ["gate_id", "added", "key"].iter().find_map(|name| reply[name].as_str().map(|it| format!(" ({it})")))
+        };
+        self.succeeded.extend(reply.iter().map(|reply| format!("{verb}{}", made(reply).unwrap_or_default())));
         if let Some(told) = reply.iter().flat_map(|it| [&it["instruction"], &it[REMINDER]]).find_map(Value::as_str) {
             // Only so much of it is the same in JSON and as plain text.
             self.briefed = told.split(['"', '\\', '\n', '\t']).next().map(str::to_owned);

@@ -93,7 +93,9 @@ impl CheckStatus {
     pub fn remedy(self) -> &'static str {
         match self {
             Self::Pass => "",
-            Self::Fail => "Fix the code, not the test.",
+            Self::Fail => {
+                "Fix the code, not the test. If the cause is not your change, go on; at the end a person can accept it."
+            }
             Self::Timeout => "Find what hangs, or raise the check's `timeout_ms` in .gm/gm.config.json.",
             Self::CouldNotStart => "Install the missing tool or the project's dependencies.",
             Self::NoSummary => "Remove whatever ends the test run early.",
@@ -240,7 +242,13 @@ impl fmt::Display for CheckResult {
         if let Some(PackageRuns { total, ran, runs }) = &self.packages {
             writeln!(out, "  ran in {ran} of {}", text::count(*total, "package"))?;
             for run in runs {
-                writeln!(out, "  {} {}: {}", run.status, run.name, run.why.as_deref().unwrap_or_default())?;
+                writeln!(
+                    out,
+                    "  {} {} (ran because {})",
+                    run.status,
+                    run.name,
+                    run.why.as_deref().unwrap_or_default()
+                )?;
             }
         } else if let Some(why) = &self.why {
             writeln!(out, "  ran because {why}")?;

@@ -69,6 +69,13 @@ pub struct Walk {
     pub ended: Option<Millis>,
 }
 
+impl Walk {
+    /// The prompt, or what a pivot made of it.
+    pub fn task(&self) -> &str {
+        self.cycle.framing.as_deref().unwrap_or(&self.prompt)
+    }
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Instruction {

@@ -7,7 +7,7 @@ use gm_messages::{
     prose::{DraftText, Drafted, TextKind, Wrapping},
     report::{Format, MakeReport, Report, ReportedRow},
     text,
-    walk::Outcome,
+    walk::{Outcome, PhaseStatus},
 };
 use serde_json::{Value, json};
 
@@ -95,8 +95,13 @@ fn wrapped(machine: &Value, wrapping: Wrapping) -> String {
 impl Handle<DraftText> for AdviserActor {
     fn handle(&self, request: DraftText, call: &Call) -> Result<Drafted> {
         let (report, policy) = (call.ask(MakeReport { format: Some(Format::Json) })?, self.policy(request.policy)?);
-        let (kind, task) = (request.kind.unwrap_or_default(), gm_secrets::redact(&report.task));
+        let task = gm_secrets::redact(&call.ask(PhaseStatus::default())?.task.unwrap_or_default());
+        let kind = request.kind.unwrap_or_default();
         let first_sentence = task.lines().next().and_then(|line| line.split(". ").next()).unwrap_or_default();
+        let first_sentence = match &report.rows[..] {
+            [only] if first_sentence.chars().count() > policy.title_chars => &gm_secrets::redact(&only.subject),
+            _ => first_sentence,
+        };
         let title =
             within(request.title.as_deref().unwrap_or(first_sentence).trim_end_matches('.'), policy.title_chars);
         let subjects = |closed: bool| {

@@ -147,7 +147,7 @@ pub fn is_python_test(path: &str) -> bool {
 }
 
 fn is_foreign(dir: &str) -> bool {
-    dir.split('/').any(|part| part.starts_with('.') || NOT_THE_PROJECT.contains(&part))
+    dir.split('/').any(|part| part.starts_with(['.', '_']) || NOT_THE_PROJECT.contains(&part))
 }
 
 pub fn spec(tool: &str, dir: &str, run: String) -> CheckSpec {
@@ -290,6 +290,7 @@ mod tests {
             ("api/tests/test_a.py", ""),
             (".venv/bin/python", ""),
             ("examples/one/Cargo.toml", ""),
+            ("_examples/rest/go.mod", ""),
         ];
         assert_eq!(detected(&files), ["npm:web: npm test", "pytest:api: ../.venv/bin/python -m pytest"]);
     }

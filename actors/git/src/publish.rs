@@ -107,7 +107,7 @@ impl Handle<GitFinalize> for GitActor {
             return Ok(reply);
         }
         let only_verb = self.exclusive(call)?;
-        let message = request.message.unwrap_or_else(|| text::clip(walk.prompt.lines().next().unwrap_or_default(), 72));
+        let message = request.message.unwrap_or_else(|| text::clip(walk.task().lines().next().unwrap_or_default(), 72));
         let pushes = rules.finish == Finish::Push && within_ceiling(Finish::Push).is_ok();
         let is_guarded = |branch: &String| {
             let is_default = ["main", "master"].contains(&branch.as_str())

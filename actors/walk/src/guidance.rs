@@ -137,12 +137,13 @@ impl WalkActor {
         let guidance = Guidance {
             instruction: briefing::fill(&parts.join("\n\n"), &walk, &pinned.rules),
             carried: crate::cycle::carried(&walk, ROOM_FOR_FINDINGS),
+            task: in_full.then(|| text::clip(walk.task(), payload.prompt_excerpt_chars)),
             phase: Some(walk.phase),
             outcome: Some(walk.outcome),
             ticket: in_full.then(|| crate::start::ticket(&walk.id, &call.session)),
             walk: in_full.then_some(walk.id),
             workflow: in_full.then(|| pinned.rules.workflow.clone()),
-            task: in_full.then(|| text::clip(&walk.prompt, payload.prompt_excerpt_chars)),
+
             next,
             ready,
             notices,
@@ -174,11 +175,12 @@ impl WalkActor {
                 + stored[list as usize].iter().filter(|tracked| tracked.row.state == state).count()
         };
         Ok(Status {
+            task: Some(walk.task().to_owned()),
             phase: Some(walk.phase),
             outcome: Some(walk.outcome),
             walk: Some(walk.id),
             workflow: Some(pinned.rules.workflow.clone()),
-            task: Some(walk.prompt),
+
             base: walk.base.map(|base| base.to_string()),
             branch: desk.head.branch.clone(),
             finish: Some(pinned.rules.finish),

@@ -45,6 +45,7 @@ impl Handle<MakeReport> for WalkActor {
         proof.not_proved.extend((!attested.is_empty()).then(|| {
             format!("Closed only on a command of the agent's own choosing: {}.", text::some_of(attested, 10))
         }));
+        proof.not_proved.extend(walk.cycle.framing.iter().map(|task| format!("The agent changed the task to: {task}")));
         proof.not_proved.push("Passing checks prove what the checks test, and no more.".to_owned());
         let ci_gate = proof.gates.iter().find(|gate| gate.name == "ci-validated-fresh");
         let said = ci_gate

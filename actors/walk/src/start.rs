@@ -146,7 +146,13 @@ impl WalkActor {
             [] => "No check is configured or detected; a change to code will need tests.".to_owned(),
             checks => format!(
                 "gm will run: {}.",
-                text::some_of(checks.iter().map(|check| format!("`{}`", text::clip(&check.run, 80))), 5)
+                text::some_of(
+                    checks.iter().map(|check| {
+                        let place = if check.dir() == "." { String::new() } else { format!(" in {}", check.dir()) };
+                        format!("`{}`{place}", text::clip(&check.run, 80))
+                    }),
+                    5
+                )
             ),
         });
         let users: Vec<_> = origin

@@ -205,7 +205,7 @@ impl IndexActor {
         match (call.ask(CountVectors)?, failure) {
             (0, Some(failure)) => Err(failure),
             (0, None) if self.keeper.lifetime == Lifetime::Server => {
-                lacking("there are no vectors yet", "They are being made.")
+                lacking("there are no vectors yet", "They are made in the background, if the model can be had.")
             }
             (0, None) => lacking("there are no vectors yet", "`codeinsight_index {embeddings: true}` makes them."),
             (vectors, _) => {

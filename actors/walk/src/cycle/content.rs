@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gm_messages::{cycle::ArtifactSpec, digest::Digest, text, walk::Walk};
 use gm_storage::Project;
 
-const FEWEST_WORDS: usize = 4;
+const FEWEST_WORDS: usize = 3;
 const FEWEST_IN_ALL: usize = 10;
 const REVIEW: &str = "Adversarial Review";
 const PLACEHOLDERS: [&str; 9] = [
@@ -43,7 +43,7 @@ pub fn filler(text: &str) -> Option<&'static str> {
     let different = words.iter().filter(is_word).collect::<HashSet<_>>().len();
     match () {
         () if PLACEHOLDERS.iter().any(|it| lowered.contains(it)) && different < 40 => Some("is placeholder text"),
-        () if different < FEWEST_WORDS => Some("says too little"),
+        () if different < FEWEST_WORDS => Some("says too little (it needs three words that mean something)"),
         () if different < 30 && words.len() > 4 * different => Some("only repeats itself"),
         () => None,
     }
@@ -95,9 +95,15 @@ fn review_faults(review: &str) -> Vec<String> {
             .len()
     };
     let faults = [
-        (count(0) < 2, "it needs two different lines `Objection: ...` against the plan"),
+        (
+            count(0) < 2,
+            "it needs two different sentences `Objection: ...` against the plan, of three telling words or more",
+        ),
         (count(1) < count(0).max(2), "each objection needs its own `Answer: ...`"),
-        (count(2) == 0, "it needs `Reframing: ...`, on whether an awkward fact was explained away to save the plan"),
+        (
+            count(2) == 0,
+            "it needs a sentence `Reframing: ...`, on whether an awkward fact was explained away to save the plan",
+        ),
     ];
     faults.into_iter().filter(|(is_there, _)| *is_there).map(|(_, fault)| fault.to_owned()).collect()
 }
@@ -121,7 +127,7 @@ pub fn judge(content: &str, spec: &ArtifactSpec, walk: &Walk, project: &Project)
         let paths = if section.cites { gm_anchors::paths_in(&own, project) } else { Vec::new() };
         let mut words: Vec<_> = distinct(&own).into_iter().collect();
         words.sort();
-        let hash = (words.len() >= FEWEST_WORDS && !is_none).then(|| Digest::of(&words)[..12].to_owned());
+        let hash = (words.len() > FEWEST_WORDS && !is_none).then(|| Digest::of(&words)[..12].to_owned());
         let fault = match filler(&own) {
             _ if is_none => None,
             _ if !body.is_empty() && distinct(body).is_subset(&distinct(&section.hint)) => {

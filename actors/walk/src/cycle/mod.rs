@@ -64,7 +64,10 @@ impl Handle<Artifact> for WalkActor {
             let reply = |cycle: &gm_messages::cycle::Cycle, entry: &Submission| Submitted {
                 path: format!("{}/{}", cycle.dir(false), entry.file),
                 gate_id: entry.gate_id.clone(),
-                instruction: tiers.filled("reflect", &[]),
+                instruction: match entry.review_faults.as_deref() {
+                    Some(faults @ [_, ..]) => format!("Submit it again with a better review: {}.", faults.join("; ")),
+                    _ => tiers.filled("reflect", &[]),
+                },
             };
             if let Some(same) = cycle.open().filter(|open| open.hashes[0] == hashes[0]) {
                 return Ok(reply(cycle, same));
