@@ -91,7 +91,13 @@ impl GitActor {
         let index = scratch.path().join("index");
         std::fs::copy(self.project.git_dir.join("index"), &index).ok();
         let git = |name| self.run(name, call).index(Some(&index));
-        if !keeps_staged {
+        // Reading the whole tree again is slow, and needless if nothing is staged.
+        let is_as_committed = || {
+            let compare =
+                git("diff").args(["--cached", "--quiet", "--ita-visible-in-index", "--ignore-submodules=none"]);
+            compare.args(["--no-ext-diff", "--no-textconv"]).attempt().is_ok_and(|it| it.succeeded())
+        };
+        if !keeps_staged && !is_as_committed() {
             git("read-tree")
                 .args(if head.commit.is_some() { ["--reset", "HEAD"].as_slice() } else { &["--empty"] })
                 .output()?;

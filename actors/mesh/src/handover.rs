@@ -124,8 +124,20 @@ impl Handle<MeshAccept> for MeshActor {
         let (me, walk) = (self.member()?, walk.trim().to_owned());
         let scratch = tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", &cause))?;
         let patch = scratch.path().join("walk.patch").to_string_lossy().into_owned();
-        let apply = |flags: &[&'static str]| {
-            [&["apply", "--allow-empty", "--whitespace=nowarn"][..], flags, &[&patch]].concat()
+        let apply = |mode: &str, handover: &Handover| {
+            // Git refuses an empty patch.
+            let has_changes = std::fs::metadata(&patch).is_ok_and(|file| file.len() > 0);
+            let finished = has_changes.then(|| self.run_git(&["apply", mode, "--whitespace=nowarn", &patch], "", call));
+            let Some(failed) = finished.transpose()?.filter(|it| !it.succeeded()) else { return Ok(()) };
+            let hint = format!(
+                "Accept it in a clean worktree at its base: `git worktree add -b NAME DIR {}`.",
+                handover.base.short()
+            );
+            Err(Error::new(
+                Code::Conflict,
+                format!("its changes do not fit these files: {}", remote::said(&failed)),
+                hint,
+            ))
         };
         let ((handover, prompt), _) = self.exchange(&me, call, |state, _| {
             let hint = "`mesh-sync` lists the walks that are on offer.";
@@ -153,24 +165,13 @@ impl Handle<MeshAccept> for MeshActor {
                 "",
                 call,
             )?;
-            let trial = self.run_git(&apply(&["--check"]), "", call)?;
-            if !trial.succeeded() {
-                let hint = format!(
-                    "Accept it in a clean worktree at its base: `git worktree add -b NAME DIR {}`.",
-                    handover.base.short()
-                );
-                return Err(Error::new(
-                    Code::Conflict,
-                    format!("its changes do not fit these files: {}", remote::said(&trial)),
-                    hint,
-                ));
-            }
+            apply("--check", handover)?;
             handover.taken_by = Some(me.name.clone());
             Ok((handover.clone(), prompt))
         })?;
         call.ask(Instruction { prompt: Some(prompt), ..Instruction::default() })?;
         add_plan(&handover, call)?;
-        self.git_output(&apply(&[]), "", call)?;
+        apply("--apply", &handover)?;
         // If this fails, the offer stays marked as taken until it is forgotten.
         self.exchange(&me, call, |state, _| Ok(state.handovers.remove(&walk))).ok();
         let output = format!(
