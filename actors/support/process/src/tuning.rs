@@ -1,5 +1,5 @@
 //! What a server asks of Linux's scheduler and glibc's allocator. Elsewhere these do nothing.
-#![expect(unsafe_code, reason = "no safe crate has these calls; each takes plain numbers, or a struct of them")]
+#![allow(unsafe_code, reason = "no safe crate has these calls; each takes plain numbers, or a struct of them")]
 
 /// Changes how this thread is scheduled. A kernel that refuses leaves it as it was.
 #[cfg(target_os = "linux")]
