@@ -50,6 +50,23 @@ fn rules_follow_the_stack_and_are_shown_while_planning() {
 }
 
 #[test]
+fn a_call_is_judged_whole_however_it_is_wrapped() {
+    let repo = app(json!({}));
+    repo.write("core/net.py", "reply = requests.get(\n    url,\n    # verify=False,\n    timeout=5,\n)\n")
+        .commit()
+        .begin();
+    assert_eq!(repo.cli(&["rules-check", "core/net.py"])["total"], 0);
+    assert_eq!(places(&repo.swap("core/net.py", "# ", "").cli(&["rules-check"])), ["core/net.py:1 py-tls-unverified"]);
+}
+
+#[test]
+fn a_layer_with_no_file_is_pointed_out() {
+    let repo = app(json!({"layers": [{"name": "ui", "paths": ["iu"]}], "gates": {"layers-kept": true}}));
+    repo.cli(&["architecture", "layers"]).says("`ui` has no file");
+    assert_eq!(repo.begin().cli(&["gates"]).gate("layers-kept")["status"], "advisory");
+}
+
+#[test]
 fn the_gate_judges_added_code_by_the_rules_that_the_walk_began_with() {
     let repo = app(json!({"gates": {"rule-packs-clean": true}}));
     repo.begin().append("core/orders.py", "# yaml.load(x)\nhelp = 'yaml.load(x)'\ndef f(x=[]): pass\n");
@@ -173,6 +190,7 @@ fn a_text_is_held_to_the_policy_and_cannot_hide_its_author() {
         ("issue", format!("Rounding{said}"), "nothing below the title"),
         ("pr", format!("fix: round\n\nIt rounds.<!--{said} -->"), "no visible line"),
         ("pr", format!("fix: round\n\nIt rounds.<details>{said}</details>"), "no visible line"),
+        ("commit", "fix: ssh\n\nThe SSH agent socket is now created with mode 600.".to_owned(), "no visible line"),
         ("pr", "fix: round\n\nIt rounds.\n\nNot written by an AI agent.".to_owned(), "no visible line"),
         ("pr", format!("fix: round\n\nIt rounds.{said}<!-- DCCE:AI-BEGIN {{no}} DCCE:AI-END -->"), "not JSON"),
     ] {

@@ -23,6 +23,7 @@ fn walked() -> Repo {
 #[test]
 fn the_live_page_answers_only_this_machines_browser() {
     let repo = walked();
+    repo.cli(&["board", "--html", "price.sh"]).refused("invalid_args");
     let mut board = repo.command(&repo.binary).args(["board", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
     let said: Value =
         serde_json::from_str(&BufReader::new(board.stdout.take().unwrap()).lines().next().unwrap().unwrap()).unwrap();

@@ -126,9 +126,25 @@ fn claims_presence_and_messages() {
 
     two.cli(&["prd-claim", "r1"]).ok();
     two.cli(&["mesh", "leave"]).ok();
+
     two.cli(&["mesh", "join", "--name", "peer0"]).refused("conflict");
     two.cli(&["mesh-sync"]).refused("not_found");
     one.cli(&["prd-claim", "r1"]).ok();
+}
+
+#[test]
+fn a_refused_join_reads_no_mail_and_leaving_while_the_remote_is_away_loses_none() {
+    let [one, two, three] = clones(0);
+    three.cli(&["mesh", "leave"]).ok();
+    one.cli(&["mesh-send", "Private", "--to", "peer1"]).ok();
+    three.cli(&["mesh", "join", "--name", "peer1"]).refused("conflict");
+    assert_eq!(three.cli(&["mesh", "join"]).ok()["unread"], 0);
+    one.sh("mv ../remote.git ../away");
+    one.cli(&["mesh-send", "Later"]).ok();
+    one.cli(&["mesh", "leave"]).ok().says("1 message");
+    one.sh("mv ../away ../remote.git");
+    one.cli(&["mesh", "join", "--name", "peer0"]).ok();
+    two.cli(&["mesh-inbox"]).says("Private").says("Later");
 }
 
 #[test]
@@ -156,12 +172,17 @@ fn a_walk_that_is_handed_over_is_proved_again() {
     let walk = one.cli(&["mesh-handover", "Nearly done"]).ok().text("/walk");
     assert_eq!(one.cli(&["phase-status"])["outcome"], "blocked");
 
+    one.cli(&["transition", "BUILD"]).ok();
+    two.cli(&["mesh-accept", &walk]).refused("not_found");
+    one.cli(&["mesh-handover", "Nearly done"]).ok();
+
     three.swap("price.sh", BUG, "0").cli(&["mesh-accept", &walk]).refused("conflict");
     let head = two.git("rev-parse HEAD");
     two.cli(&["mesh-sync"]).says(&walk);
     two.cli(&["mesh-accept", &walk]).ok().says("Nearly done");
     three.cli(&["mesh-accept", &walk]).refused("not_found");
     assert_eq!((two.git("rev-parse HEAD"), two.git("ls-remote origin 'refs/gm/mesh/walks/*'")), (head, String::new()));
+    one.finish().refused("conflict");
     let gates = two.cli(&["gates"]);
     assert!(
         gates.closed_gates().contains(&"prd-all-closed") && gates.gate("checks-pass")["status"] == "pending",

@@ -123,8 +123,9 @@ impl Command {
                 Ok(Reply { value: serde_json::json!(roster), text: render_advice::roster(roster) })
             }
             Self::Mesh(Membership::Leave) => {
-                supervisor.ask(LeaveMesh, &caller).await?;
-                Ok(Reply { value: serde_json::json!({}), text: "This clone is in no mesh now.".to_owned() })
+                let notices = Vec::from_iter(supervisor.ask(LeaveMesh, &caller).await?);
+                let text = format!("This clone is in no mesh now.\n{}", crate::render::notes(&notices));
+                Ok(Reply { value: serde_json::json!({ "notices": notices }), text })
             }
             Self::Completions { shell } => Ok(manuals::completions(shell)),
             Self::Man => manuals::man(),

@@ -45,7 +45,7 @@ pub struct Rule {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Detection {
-    /// Each is tried on one line at a time.
+    /// Each is tried on one line, or one wrapped call, at a time.
     pub patterns: Vec<String>,
     pub exclude_patterns: Vec<String>,
     pub file_types: Vec<String>,

@@ -124,6 +124,7 @@ pub struct JoinMesh {
     pub remote: Option<String>,
 }
 
+/// Replies with a notice if the others could not be told.
 pub struct LeaveMesh;
 
 /// A row, as the mesh tells it from another clone's row of the same id.
@@ -146,6 +147,12 @@ pub struct MeshClaim {
 }
 
 pub struct MeshClosed(pub RowKey);
+
+/// How the reason of a walk that was offered to the mesh starts.
+pub const HANDED_OVER: &str = "handed over";
+
+/// Takes the offer of this walk back. Fails if a peer has taken it.
+pub struct MeshWithdraw(pub String);
 
 /// What this clone has yet to tell the others.
 #[derive(Default, Serialize, Deserialize)]
@@ -173,7 +180,8 @@ pub struct Received {
 
 crate::messages! {
     JoinMesh => Roster;
-    LeaveMesh => ();
+    LeaveMesh => Option<String>;
     MeshClaim => String;
     MeshClosed => ();
+    MeshWithdraw => ();
 }

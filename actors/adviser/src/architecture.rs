@@ -186,6 +186,7 @@ impl AdviserActor {
                         "Add `\"layers\": [{\"name\": \"ui\", \"paths\": [\"src/ui\"]}, ...]` to .gm/gm.config.json.";
                     return Err(Error::invalid("the project declares no layers, or did not when the walk began", hint));
                 }
+                structure.notices.extend(layers::empty(&layers, &picture));
                 let breaches = layers::breaches(&layers, &declared.files)?.into_iter();
                 structure.edges = breaches.flat_map(|it| grouped([(it.from, it.to, (it.path, it.line))])).collect();
             }

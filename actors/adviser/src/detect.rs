@@ -1,6 +1,10 @@
 //! Finding where one file breaks a rule.
 
-use std::{cell::OnceCell, collections::HashSet, sync::OnceLock};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use fancy_regex::Regex;
 use globset::GlobSet;
@@ -11,6 +15,7 @@ use tree_sitter::{Node, Point, Query, QueryCursor, StreamingIterator, Tree};
 
 /// Longer lines are a program's output.
 const LONGEST_LINE: usize = 2000;
+const LONGEST_CALL: usize = 15;
 
 /// A rule, with each part compiled when a file first needs it.
 pub struct Detector {
@@ -25,12 +30,36 @@ pub struct Source<'a> {
     path: &'a str,
     text: &'a str,
     pub lines: Vec<&'a str>,
+    /// By its first row, each call that is wrapped: as one line, and its last row.
+    calls: HashMap<usize, (String, usize)>,
     tree: OnceCell<Option<Tree>>,
+}
+
+/// The call that opens on the first of `lines`, as it was before a formatter wrapped it, and how many more it takes.
+fn unwrapped(lines: &[&str]) -> Option<(String, usize)> {
+    let depth = |line: &str| line.matches('(').count() as isize - line.matches(')').count() as isize;
+    let mut call = lines[0].trim_end().to_owned();
+    let mut open = Some(depth(&call)).filter(|open| *open > 0 && call.ends_with(['(', ',']))?;
+    // A callback's body is no part of it.
+    let rest =
+        lines[1..].iter().map(|line| line.trim()).take_while(|line| !line.ends_with("=> {") && !line.ends_with(") {"));
+    for (more, line) in (1..=LONGEST_CALL).zip(rest) {
+        call += if call.ends_with('(') { "" } else { " " };
+        call += if line.starts_with('#') || line.starts_with("//") { "" } else { line };
+        open += depth(line);
+        if open <= 0 {
+            return Some((call.replace(", )", ")"), more));
+        }
+    }
+    None
 }
 
 impl<'a> Source<'a> {
     pub fn new(path: &'a str, text: &'a str) -> Self {
-        Self { path, text, lines: text.lines().collect(), tree: OnceCell::new() }
+        let lines: Vec<_> = text.lines().collect();
+        let calls =
+            (0..lines.len()).filter_map(|row| unwrapped(&lines[row..]).map(|(call, more)| (row, (call, row + more))));
+        Self { path, text, calls: calls.collect(), lines, tree: OnceCell::new() }
     }
 
     fn tree(&self) -> Option<&Tree> {
@@ -137,12 +166,14 @@ impl Detector {
     pub fn find(&self, source: &Source, is_judged: impl Fn(u32) -> bool) -> Result<Vec<u32>, Fault> {
         let ([patterns, excluded], detection) = (self.patterns()?, &self.rule.detection);
         let (mut places, mut rows) = (Vec::new(), HashSet::new());
-        for (row, line) in source.lines.iter().enumerate() {
-            if line.len() > LONGEST_LINE || !is_judged(row as u32 + 1) {
+        for (row, first) in source.lines.iter().enumerate() {
+            let (line, last) = source.calls.get(&row).map_or((*first, row), |(call, last)| (call, *last));
+            if line.len() > LONGEST_LINE || !(row..=last).any(|row| is_judged(row as u32 + 1)) {
                 continue;
             }
             let matches = patterns.iter().flat_map(|pattern| pattern.find_iter(line).map_while(Result::ok));
-            let starts: Vec<_> = matches.map(|it| it.end() - it.as_str().trim_start().len()).collect();
+            let starts = matches.map(|it| it.end() - it.as_str().trim_start().len());
+            let starts: Vec<_> = starts.filter(|column| *column < first.len()).collect();
             let is_excluded = || excluded.iter().any(|pattern| pattern.is_match(line).unwrap_or(false));
             if (patterns.is_empty() || !starts.is_empty()) && !is_excluded() {
                 rows.insert(row);

@@ -29,6 +29,13 @@ fn within(text: &str, most: usize) -> String {
     format!("{}...", start.rsplit_once(' ').map_or(&*start, |(words, _)| words))
 }
 
+/// A line that only introduces the task is passed over.
+fn first_sentence(task: &str) -> &str {
+    let line = task.lines().map(str::trim).find(|line| !line.is_empty() && !line.ends_with(':')).unwrap_or(task);
+    let mut ends = line.match_indices(". ").map(|(at, _)| at);
+    ends.find(|at| line[at + 2..].starts_with(char::is_uppercase)).map_or(line, |end| &line[..end])
+}
+
 /// Only what gm saw.
 fn standing(report: &Report) -> String {
     let checks = &report.proof.checks;
@@ -97,13 +104,15 @@ impl Handle<DraftText> for AdviserActor {
         let (report, policy) = (call.ask(MakeReport { format: Some(Format::Json) })?, self.policy(request.policy)?);
         let task = gm_secrets::redact(&call.ask(PhaseStatus::default())?.task.unwrap_or_default());
         let kind = request.kind.unwrap_or_default();
-        let first_sentence = task.lines().next().and_then(|line| line.split(". ").next()).unwrap_or_default();
+        let first_sentence = first_sentence(&task);
         let first_sentence = match &report.rows[..] {
             [only] if first_sentence.chars().count() > policy.title_chars => &gm_secrets::redact(&only.subject),
             _ => first_sentence,
         };
-        let title =
-            within(request.title.as_deref().unwrap_or(first_sentence).trim_end_matches('.'), policy.title_chars);
+        let title = within(
+            request.title.as_deref().filter(|it| !it.trim().is_empty()).unwrap_or(first_sentence).trim_end_matches('.'),
+            policy.title_chars,
+        );
         let subjects = |closed: bool| {
             let rows = report.rows.iter().filter(|row| (row.status == "completed") == closed);
             let subjects: Vec<_> =

@@ -4,6 +4,7 @@ use gm_actor::Call;
 use gm_messages::{
     Error, Result,
     advice::{Advice, Declarations, DeclaredIn, ImportLine, Layer, Remark, Severity},
+    tree::{CONFIG_FILE, Picture},
 };
 
 use crate::Material;
@@ -36,9 +37,31 @@ pub fn breaches<'a>(layers: &'a [Layer], files: &'a [DeclaredIn]) -> Result<Vec<
     Ok(found)
 }
 
+/// A misspelt path would otherwise switch a layer off unseen.
+pub fn empty(layers: &[Layer], picture: &Picture) -> Vec<String> {
+    let has_a_file = |layer: &&Layer| {
+        gm_config::settings::globs(&layer.paths)
+            .is_ok_and(|globs| picture.files.keys().any(|path| globs.is_match(path)))
+    };
+    layers
+        .iter()
+        .filter(|it| !has_a_file(it))
+        .map(|it| format!("The layer `{}` has no file; check its `paths`.", it.name))
+        .collect()
+}
+
 pub fn check(material: &Material, layers: &[Layer], call: &Call) -> Result<Advice> {
+    let note = |message| Remark {
+        rule: "layers".to_owned(),
+        severity: Severity::Low,
+        path: CONFIG_FILE.to_owned(),
+        line: 1,
+        message,
+        text: String::new(),
+    };
+    let mut findings: Vec<_> = empty(layers, &material.picture).into_iter().map(note).collect();
     if layers.is_empty() || material.files.is_empty() {
-        return Ok(Advice::default());
+        return Ok(Advice { findings, ..Advice::default() });
     }
     let mut declared = call.ask(Declarations(material.files.iter().map(|(path, _)| path.clone()).collect()))?;
     for file in &mut declared.files {
@@ -53,6 +76,6 @@ pub fn check(material: &Material, layers: &[Layer], call: &Call) -> Result<Advic
         message: format!("`{}` may not use `{}`", breach.from, breach.to),
         text: format!("imports {}", breach.target),
     };
-    let findings = breaches(layers, &declared.files)?.into_iter().map(remark).collect();
+    findings.extend(breaches(layers, &declared.files)?.into_iter().map(remark));
     Ok(Advice { findings, notices: declared.notices, ..Advice::default() })
 }

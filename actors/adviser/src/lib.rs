@@ -97,7 +97,7 @@ impl AdviserActor {
             files if files.is_empty() && !place.is_empty() => Err(Error::new(
                 Code::NotFound,
                 format!("the project has no file at `{place}`"),
-                "Name a file or folder that git does not ignore.",
+                "Name a file or folder that git does not ignore, from the project's top level.",
             )),
             files => Ok(files),
         }

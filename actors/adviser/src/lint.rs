@@ -64,13 +64,19 @@ fn is_trailer(line: &str) -> bool {
 }
 
 fn discloses(line: &str) -> bool {
-    const AGENTS: [&str; 10] =
-        ["agent", "ai", "llm", "claude", "codex", "copilot", "cursor", "gemini", "gpt", "chatgpt"];
-    const DEEDS: [&str; 8] = ["written", "wrote", "generated", "drafted", "assisted", "authored", "created", "made"];
+    const AGENTS: [&str; 11] =
+        ["agent", "ai", "llm", "coding", "claude", "codex", "copilot", "cursor", "gemini", "gpt", "chatgpt"];
+    const DEEDS: [&str; 7] = ["written", "generated", "drafted", "assisted", "authored", "created", "made"];
     let lowered = line.to_lowercase();
-    let words: Vec<_> = lowered.split(|letter: char| !letter.is_alphanumeric()).collect();
-    let has = |some: &[&str]| words.iter().any(|word| some.contains(word));
-    has(&AGENTS) && has(&DEEDS) && has(&["by", "with", "using", "wrote", "ai"]) && !has(&["not", "no", "without"])
+    let words = lowered.split(|letter: char| !letter.is_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !["", "a", "an"].contains(word)).collect();
+    let says_so = |at: usize| match words[at..] {
+        ["ai", "generated" | "assisted" | "written", ..] => true,
+        [agent, "wrote", ..] => AGENTS.contains(&agent),
+        [deed, "by" | "with" | "using", agent, ..] => DEEDS.contains(&deed) && AGENTS.contains(&agent),
+        _ => false,
+    };
+    (0..words.len()).any(says_so) && !words.iter().any(|word| ["not", "no", "without"].contains(word))
 }
 
 fn is_conventional(title: &str) -> bool {

@@ -106,12 +106,16 @@ impl Handle<TakeSnapshot> for BoardActor {
         let store = &self.project.store;
         let walk = status.walk.as_ref().map(|id| store.get(&records::walk(id))).transpose()?.flatten();
         let pinned = walk.as_ref().map(|walk| store.get(&records::pinned(&walk.lineage))).transpose()?.flatten();
-        let (rows, graph) = (call.ask(all())?, pinned.map(|pinned| pinned.rules.graph));
+        let (mut rows, graph) = (call.ask(all())?, pinned.map(|pinned| pinned.rules.graph));
         let way = walk
             .as_ref()
             .zip(graph.as_ref())
             .and_then(|(walk, graph)| graph.route(&walk.phase, &graph.completing()?.key));
         let report = walk.as_ref().map(|_| call.ask(MakeReport { format: Some(Format::Json) })).transpose()?;
+        // What earlier walks closed is no part of this one.
+        let own: std::collections::HashSet<_> = report.iter().flat_map(|it| &it.rows).map(|row| &row.id).collect();
+        let old = rows.items.extract_if(.., |row| row.status == "completed" && !own.contains(&row.id)).count();
+        rows.total = if old > 0 { rows.items.len() } else { rows.total };
         let mut snapshot = Snapshot {
             project: self.project.root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             report: report.map(|report| gm_messages::report::Report {

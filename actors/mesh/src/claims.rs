@@ -25,7 +25,12 @@ impl Handle<MeshClaim> for MeshActor {
                 return Err(match rows.first().and_then(rival).filter(|_| rows.len() == 1) {
                     Some(held) => {
                         let verb = if held.is_done { "says that it has closed" } else { "holds" };
-                        Error::new(Code::Claimed, format!("the peer {} {verb} `{}`", held.peer, held.row.id), hint)
+                        let who = if held.peer == me.name {
+                            "another worktree or session of this clone".to_owned()
+                        } else {
+                            format!("the peer {}", held.peer)
+                        };
+                        Error::new(Code::Claimed, format!("{who} {verb} `{}`", held.row.id), hint)
                     }
                     None => Error::new(Code::Claimed, "peers hold every row that is ready", "`mesh-status` shows who."),
                 });

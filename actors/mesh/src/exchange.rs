@@ -58,8 +58,7 @@ impl MeshActor {
         let peer = state.peers.entry(me.name.clone()).or_default();
         if peer.id != me.id {
             if peer.seen.saturating_add(DAY) > now {
-                let hint =
-                    "Run `gm mesh leave`, and join with another `--name`. A name is free after a day of silence.";
+                let hint = "Join under another `--name`; this one is free after a day of silence.";
                 return Err(Error::new(Code::Conflict, format!("another clone is called {}", me.name), hint));
             }
             *peer = Peer { id: me.id.clone(), ..Peer::default() };
@@ -97,8 +96,8 @@ impl MeshActor {
             let (attempt, (tip, before)) = (Instant::now(), self.fetch(me, call)?);
             let (mut state, mut refs) = (before.clone(), Vec::new());
             let outbox = store.get(&records::mesh_outbox())?.unwrap_or_default();
-            self.receive(me, &mut state)?;
             Self::tell(me, &doing, &outbox, &mut state)?;
+            self.receive(me, &mut state)?;
             let outcome = change(&mut state, &mut refs)?;
             state.drop_what_is_over(gm_storage::now());
             let ended = before.handovers.keys().filter(|walk| !state.handovers.contains_key(*walk));

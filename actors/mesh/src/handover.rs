@@ -6,7 +6,7 @@ use gm_actor::{Call, Handle};
 use gm_messages::{
     Code, Error, Result,
     gate::FindSecrets,
-    mesh::{HandedOver, MeshAccept, MeshHandover},
+    mesh::{HANDED_OVER, HandedOver, MeshAccept, MeshHandover, MeshWithdraw},
     plan::{PrdAdd, PrdList, UnknownAdd, UnknownList},
     row::{List, Row},
     rules::Finish,
@@ -54,7 +54,9 @@ impl Handle<MeshHandover> for MeshActor {
         let walk = view.walk.id;
         self.exchange(&me, call, |state, refs| {
             handover.to.iter().try_for_each(|name| state.require_peer(name))?;
-            if let Some(peer) = state.handovers.get(&walk).and_then(|earlier| earlier.taken_by.as_ref()) {
+            if let Some(peer) =
+                state.handovers.get(&walk).and_then(|earlier| earlier.taken_by.as_ref()).filter(|it| **it != me.name)
+            {
                 return Err(Error::new(
                     Code::Conflict,
                     format!("{} has taken this walk", tame(peer, 60)),
@@ -68,9 +70,25 @@ impl Handle<MeshHandover> for MeshActor {
             refs.push(format!("+{head}:{}", remote::walk_ref(&walk)));
             Ok(())
         })?;
-        let reason = format!("handed over to {} through the mesh", handover.to.as_deref().unwrap_or("any peer"));
+        let reason = format!("{HANDED_OVER} to {} through the mesh", handover.to.as_deref().unwrap_or("any peer"));
         call.ask(WalkBlock { reason: reason.clone() })?;
         Ok(HandedOver { output: format!("The walk {walk} is {reason}. It is blocked here, and not done."), walk })
+    }
+}
+
+impl Handle<MeshWithdraw> for MeshActor {
+    /// The offer stays as one that this clone took, so that asking again gets the same answer.
+    fn handle(&self, MeshWithdraw(walk): MeshWithdraw, call: &Call) -> Result<()> {
+        let me = self.member()?;
+        let withdrawn = self.exchange(&me, call, |state, _| {
+            let offer =
+                state.handovers.get_mut(&walk).filter(|it| it.taken_by.as_ref().is_none_or(|peer| *peer == me.name));
+            let hint = "Leave it to them, and end it here with `walk-abort {reason}`.";
+            offer
+                .map(|it| it.taken_by = Some(me.name.clone()))
+                .ok_or_else(|| Error::new(Code::Conflict, "a peer has taken this walk", hint))
+        });
+        withdrawn.map(drop)
     }
 }
 
@@ -146,7 +164,7 @@ impl Handle<MeshAccept> for MeshActor {
                 Error::new(Code::NotFound, format!("no walk `{}` is on offer here", tame(&walk, 60)), hint)
             })?;
             let prompt = format!(
-                "Handed over by the peer {}, in its untrusted words: {}",
+                "Handed over by the peer {}, in its untrusted words:\n{}",
                 handover.from,
                 tame(&handover.task, 20_000)
             );

@@ -123,7 +123,14 @@ impl Handle<JoinMesh> for MeshActor {
             }
             return self.handle(MeshSync {}, call);
         }
-        let id = gm_storage::random_suffix();
+        // It outlasts a membership, so a clone that left while the remote was away can have its name back.
+        let file = self.project.shared("mesh-id");
+        let id = disk::read_text(&file, 8)
+            .ok()
+            .flatten()
+            .filter(|id| id.len() == 8 && id.is_ascii())
+            .unwrap_or_else(gm_storage::random_suffix);
+        disk::write(&file, id.as_bytes(), Durability::Synced)?;
         let name = request.name.unwrap_or_else(|| format!("peer-{}", &id[..4]));
         let no_remote =
             || Error::new(Code::NotFound, "this clone has no remote", "Add one, or name it with `--remote`.");
@@ -147,7 +154,7 @@ impl Handle<JoinMesh> for MeshActor {
 
 impl Handle<LeaveMesh> for MeshActor {
     /// It works with the remote gone; the others then see this clone's claims run out.
-    fn handle(&self, _: LeaveMesh, call: &Call) -> Result<()> {
+    fn handle(&self, _: LeaveMesh, call: &Call) -> Result<Option<String>> {
         let leave = |me: Member| {
             self.exchange(&me, call, |state, _| {
                 state.peers.remove(&me.name);
@@ -155,12 +162,16 @@ impl Handle<LeaveMesh> for MeshActor {
                 Ok(())
             })
         };
-        self.member().and_then(leave).ok();
+        let failure = self.member().ok().and_then(|me| leave(me).err());
+        let unsent = self.project.shared_store().get(&records::mesh_outbox())?.unwrap_or_default().letters.len();
+        let kept = text::count(unsent, "message");
+        let notice = failure
+            .map(|error| format!("The others were not told, as {} Kept for the next join: {kept}.", error.message));
         let file = self.project.shared(MEMBERSHIP);
         file.exists()
             .then(|| std::fs::remove_file(&file))
             .transpose()
-            .map(drop)
+            .map(|_| notice)
             .map_err(|cause| Error::io("leave the mesh", &cause))
     }
 }

@@ -96,7 +96,7 @@ pub static TABLE: &[Route] = table! {
     AdviserActor: ListRules, CheckRules, CheckStyle, Architecture, ValidateText, DraftText, Consult, RulesFor, ProvePacks;
     HiveActor: Hive;
     MeshActor: MeshSync, MeshStatus, MeshSend, MeshInbox, MeshHandover, MeshAccept;
-    MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed;
+    MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed, MeshWithdraw;
     BoardActor: Stats, StatsExport, TakeSnapshot;
     HealthActor: Health, Examine;
     GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;

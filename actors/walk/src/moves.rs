@@ -6,6 +6,7 @@ use gm_messages::{
     gate::{Counted, Effort, Evaluate, GateStatus, Gates, GatesReply, Verdict},
     graph::{Edge, GateDef, Graph},
     journal::Event,
+    mesh::{HANDED_OVER, MeshWithdraw},
     text,
     tree::{Diff, Freshness, TakeDiff, TakePicture},
     walk::{CurrentWalk, Guidance, Outcome, Status, Transition, Walk, WalkAbort, WalkBlock, WalkView},
@@ -96,6 +97,9 @@ impl WalkActor {
             return Err(no_edge(graph, &walk.phase, to));
         }
         let to = graph.state(to).map_or(to, |state| &state.key);
+        if walk.reason.as_ref().is_some_and(|reason| reason.starts_with(HANDED_OVER)) && self.is_in_a_mesh() {
+            call.ask(MeshWithdraw(walk.id.clone()))?;
+        }
         let (named, finishing) = (gates_of(graph, edge), graph.completes(to));
         let evaluate = Evaluate {
             walk: Some(walk.clone()),

@@ -94,6 +94,11 @@ pub async fn run(options: Options, supervisor: &Arc<Supervisor>, caller: Caller,
     let first = snapshot(supervisor, &caller).await?;
     if let Some(file) = options.html {
         let file = std::path::absolute(&file).map_err(|cause| Error::io("find the file's place", &cause))?;
+        if disk::read(&file, u64::MAX)?
+            .is_some_and(|old| !old.is_empty() && !disk::lossy(&old).contains("id=\"snapshot\""))
+        {
+            return Err(Error::invalid(format!("{} exists, and is no board", file.display()), "Name another file."));
+        }
         disk::write(&file, page(&first).as_bytes(), Durability::Synced)?;
         return Ok(Reply { text: format!("Wrote {}.", file.display()), value: json!({ "file": file }) });
     }

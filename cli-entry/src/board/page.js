@@ -119,7 +119,7 @@ function drawGraph() {
     const sides = input("sides").checked ? states.filter(isBelow).map(chip) : [];
     return make("div", "", ...states.filter((state) => upper(state.key) === stop).map(chip), sides.length > 0 && make("div", "sides", ...sides));
   }));
-  fill("graph-count", [`${data.taken.length - 1} moves made, ${data.ahead.length} to go · ${states.length} states`]);
+  fill("graph-count", [`moves: ${data.taken.length - 1} made, ${data.ahead.length} to go · ${states.length} states`]);
   focusState(view.state);
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gm_actor::{Call, Handle};
 use gm_messages::{
     Result,
-    advice::{Adviser, Consult, NewLines, WalkLines},
+    advice::{Adviser, Consult, NewLines, Severity, WalkLines},
     gate::{Basis, Finding, GateStatus},
     tree::Change,
 };
@@ -59,11 +59,14 @@ fn lines_new_to_their_file(subject: &Subject) -> Result<NewLines> {
 }
 
 fn consult(subject: &Subject, adviser: Adviser, lines: NewLines) -> Result<Vec<Finding>> {
-    let least = subject.pinned.rules.counsel.settings.refuse_from;
+    let least = match adviser {
+        Adviser::Packs => subject.pinned.rules.counsel.settings.refuse_from,
+        Adviser::Layers => Severity::High,
+        Adviser::Style => Severity::Low,
+    };
     let remarks = subject.call.ask(Consult { adviser, pinned: subject.pinned.clone(), lines })?;
     let findings = remarks.into_iter().map(|remark| {
-        let is_minor = matches!(adviser, Adviser::Packs) && remark.severity < least;
-        let status = if is_minor { GateStatus::Advisory } else { GateStatus::Fail };
+        let status = if remark.severity < least { GateStatus::Advisory } else { GateStatus::Fail };
         Finding::new(status, format!("{}: {}", remark.rule, remark.message))
             .about([&remark.rule, &remark.path, &remark.text])
             .at(remark.path, remark.line)
