@@ -8,7 +8,9 @@ use gm_web::Post;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-const TIMEOUT: Duration = Duration::from_secs(3);
+/// A server that is away should cost little; one that has answered may need longer for a batch.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// The most that Chroma's hosted service takes at once.
 pub const BATCH: usize = 300;
 
@@ -62,7 +64,13 @@ impl<'a> Collection<'a> {
             .iter()
             .flat_map(|it| [("x-chroma-token", it.clone()), ("authorization", format!("Bearer {it}"))]);
         let url = format!("{}{path}", self.url);
-        let post = Post { url: &url, headers: headers.collect(), key: self.token.as_deref(), body, timeout: TIMEOUT };
+        let post = Post {
+            url: &url,
+            headers: headers.collect(),
+            key: self.token.as_deref(),
+            body,
+            timeout: if path.is_empty() { FIRST_TIMEOUT } else { TIMEOUT },
+        };
         let answer = post.send(self.cancel)?;
         let reply = answer.is_success().then(|| serde_json::from_str(&answer.body).ok()).flatten();
         reply.ok_or_else(|| Error::new(Code::ServiceFailed, answer.complaint(), ""))
