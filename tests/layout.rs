@@ -7,6 +7,8 @@ use toml_edit::DocumentMut;
 /// From the bottom up.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum Level {
+    /// Libraries that use no other crate of gm's.
+    Base,
     Messages,
     Storage,
     Config,
@@ -39,6 +41,7 @@ fn crates() -> Vec<Crate> {
     let read = |dir: PathBuf| {
         let manifest: DocumentMut = std::fs::read_to_string(dir.join("Cargo.toml")).ok()?.parse().unwrap();
         let level = match dir.strip_prefix(root).unwrap().to_str().unwrap() {
+            "actors/support/platform" | "actors/support/secrets" => Level::Base,
             "messages" => Level::Messages,
             "storage" => Level::Storage,
             "gm-config" => Level::Config,

@@ -156,6 +156,9 @@ pub struct Receipt {
     pub why: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub packages: Option<PackageRuns>,
+    /// For a run in the lab, why its result cannot be believed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmeasured: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -332,12 +335,14 @@ pub struct ListPackages {
     pub files: Option<Arc<crate::tree::Files>>,
 }
 
-/// Runs a walk's pinned checks on other content than the worktree's, in a scratch copy, unless that is known already.
+/// Runs a walk's pinned checks on other content than the worktree's, in a lab, unless that is known already.
 pub struct Rehearse {
     pub pinned: Arc<Pinned>,
     /// What to call it in progress messages.
     pub label: &'static str,
     pub tree: Picture,
+    /// Where HEAD is for that tree, if not where it is now.
+    pub commit: Option<crate::tree::Oid>,
     pub worktree: Arc<Picture>,
     pub specs: Vec<CheckSpec>,
     pub effort: Effort,

@@ -1,7 +1,7 @@
 //! The worktree as content, and a walk's diff.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     sync::{Arc, OnceLock},
 };
@@ -53,6 +53,18 @@ pub enum FileKind {
     Executable,
     Link,
     Submodule,
+}
+
+impl FileKind {
+    /// As git writes it.
+    pub fn mode(self) -> &'static str {
+        match self {
+            Self::File => "100644",
+            Self::Executable => "100755",
+            Self::Link => "120000",
+            Self::Submodule => "160000",
+        }
+    }
 }
 
 /// What git would record for a path.
@@ -128,10 +140,12 @@ pub struct Picture {
     pub files: Files,
     /// Ignored files that a test runner reads all the same.
     pub ignored_harness: Files,
+    /// The ignored files, and the outermost ignored folders, at the last scan.
+    pub ignored: Vec<String>,
     /// Uncommitted changes inside submodules, by the submodule's path and then the file's.
     pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
     /// Untracked folders that are repositories of their own, and so are left out.
-    pub other_repositories: std::collections::BTreeSet<String>,
+    pub other_repositories: BTreeSet<String>,
     /// What is in each submodule that is checked out.
     pub submodules: BTreeMap<String, Arc<Picture>>,
     /// Which scan this is an update of, and each path of `files` that an update has set since.
@@ -146,6 +160,7 @@ impl Clone for Picture {
         Self {
             files: self.files.clone(),
             ignored_harness: self.ignored_harness.clone(),
+            ignored: self.ignored.clone(),
             submodule_dirt: self.submodule_dirt.clone(),
             other_repositories: self.other_repositories.clone(),
             submodules: self.submodules.clone(),
@@ -230,6 +245,9 @@ pub struct Origin {
     /// Files that already differed from the base, with their content then (`None` if deleted). They are the user's.
     pub user_files: BTreeMap<String, Option<Content>>,
     pub ignored_harness: Files,
+    /// Files and folders that git ignored. They stay the user's if the walk changes what is ignored.
+    #[serde(default)]
+    pub ignored: BTreeSet<String>,
     pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,
 }
 
@@ -253,6 +271,8 @@ pub struct Diff {
     pub head_files: Arc<Files>,
     /// The paths at which the worktree differs from HEAD, in order.
     pub uncommitted: Vec<String>,
+    /// Files of the user's that git ignored when the walk began, and no longer does. They are in neither list above.
+    pub unignored: BTreeSet<String>,
     pub picture: Arc<Picture>,
 }
 

@@ -62,6 +62,11 @@ impl Project {
         }
     }
 
+    /// The git directory that the repository's worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
     /// The store for what holds in every worktree of the repository.
     pub fn shared_store(&self) -> &Store {
         self.main_store.as_ref().unwrap_or(&self.store)

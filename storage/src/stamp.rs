@@ -6,7 +6,7 @@ use gm_messages::Millis;
 use serde::{Deserialize, Serialize};
 
 /// Holds the change time too, which a program cannot set back as it can the modification time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub modified: (i64, u32),
     pub changed: (i64, u32),

@@ -8,6 +8,7 @@ use std::{
 };
 
 use gm_config::rules;
+use gm_lab::Lab;
 use gm_messages::{
     Result,
     cancel::Cancel,
@@ -34,23 +35,32 @@ pub struct Attempt {
     pub flaky: Vec<String>,
     pub why: Option<String>,
     pub packages: Option<PackageRuns>,
+    pub unmeasured: Option<String>,
 }
 
 impl Attempt {
     pub fn new(status: CheckStatus, duration: Duration, output: String, summary: Summary) -> Self {
-        let (exit_code, excerpt, flaky, why, packages) = Default::default();
-        Self { status, exit_code, duration, output, summary, excerpt, flaky, why, packages }
+        let (exit_code, excerpt, flaky, why, packages, unmeasured) = Default::default();
+        Self { status, exit_code, duration, output, summary, excerpt, flaky, why, packages, unmeasured }
+    }
+
+    /// A run that no lab could make.
+    pub fn unmeasured(why: &str) -> Self {
+        let attempt = Self::new(CheckStatus::CouldNotStart, Duration::ZERO, why.to_owned(), Summary::default());
+        Self { unmeasured: Some(why.to_owned()), ..attempt }
     }
 
     pub fn make(
         spec: &CheckSpec,
         dir: &Path,
+        lab: Option<&Lab>,
         runner_env: &BTreeMap<String, String>,
         extra_env: &Env,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let runner = runner::of(&spec.run, dir);
-        let mut command = gm_process::shell(&spec.run, dir);
+        let files = lab.map_or_else(|| dir.to_owned(), |lab| lab.reach(dir));
+        let runner = runner::of(&spec.run, &files);
+        let mut command = gm_process::shell(&lab.map_or_else(|| spec.run.clone(), |lab| lab.relocate(&spec.run)), dir);
         for name in rules::RUNNER_VARIABLES.iter().chain(&["MAKEFLAGS"]) {
             command.env_remove(name);
         }
@@ -62,6 +72,7 @@ impl Attempt {
         if runner == Some(Runner::Go) {
             command.env("GOFLAGS", with_flag("GOFLAGS", "-v"));
         }
+        lab.map_or(Ok(()), |lab| lab.adopt(&mut command))?;
         let started = SystemTime::now();
         let job = Job { merge_streams: true, ..Job::new(command, Duration::from_millis(spec.timeout())) };
         // The patterns take some milliseconds to compile, which the command's own time hides.
@@ -70,10 +81,13 @@ impl Attempt {
             job.run(cancel)
         })?;
         let mut output = anstream::adapter::strip_str(&finished.stdout).to_string();
+        if let Some(lab) = lab {
+            output = lab.with_real_paths(&output);
+        }
         if finished.exit == Exit::TimedOut {
             output += &format!("\nstopped after {} ms", spec.timeout());
         }
-        let reports = (runner == Some(Runner::Jvm)).then(|| junit::read(dir, started)).flatten();
+        let reports = (runner == Some(Runner::Jvm)).then(|| junit::read(&files, started)).flatten();
         let summary = reports.unwrap_or_else(|| summary::read(&output));
         let status = judge(finished.exit, runner.is_some(), &summary, &output);
         Ok(Self { exit_code: finished.exit.code(), ..Self::new(status, finished.duration, output, summary) })

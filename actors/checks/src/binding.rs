@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use gm_config::settings;
 use gm_messages::{Error, Result, check::CheckSpec, digest::Digest, tree::Picture};
 
+pub const IN_LAB: &str = "lab-";
+
 #[derive(Clone)]
 pub struct Binding {
     pub inputs: String,
@@ -20,9 +22,9 @@ impl Binding {
         Self { inputs, toolchain, fingerprint }
     }
 
-    /// A run in a copy never stands for a run in the worktree.
-    pub fn in_scratch(self) -> Self {
-        Self { fingerprint: format!("scratch-{}", self.fingerprint), ..self }
+    /// A run in a lab never stands for a run in the worktree.
+    pub fn in_lab(self) -> Self {
+        Self { fingerprint: format!("{IN_LAB}{}", self.fingerprint), ..self }
     }
 }
 

@@ -106,6 +106,7 @@ impl ChecksActor {
             excerpt: String::new(),
             why: None,
             packages: None,
+            unmeasured: None,
         };
         let output = [finished.stdout.as_str(), &finished.stderr].concat();
         let executed = Executed {

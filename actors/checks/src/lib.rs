@@ -5,6 +5,7 @@ mod binding;
 mod detect;
 mod excerpt;
 mod exec;
+mod experiment;
 mod junit;
 mod orchestrators;
 mod packages;

@@ -14,7 +14,7 @@ use gm_storage::{
     store::Writer,
 };
 
-use crate::ChecksActor;
+use crate::{ChecksActor, binding::IN_LAB};
 
 const PAGE: usize = 8000;
 const SMALL_LOG: usize = 256 << 10;
@@ -46,7 +46,10 @@ pub fn keep(
             names.map_or(Ok(()), |names| writer.put(&records::test_names(&receipt.id), names))?;
             fingerprint.map_or(Ok(()), |it| writer.put(&records::receipt_for(it), &receipt.id))
         })?;
-        names.map_or(Ok(()), |_| writer.put(&records::last_named_run(&receipt.dir, &receipt.command), &receipt.id))
+        if names.is_none() || fingerprint.is_some_and(|it| it.starts_with(IN_LAB)) {
+            return Ok(());
+        }
+        writer.put(&records::last_named_run(&receipt.dir, &receipt.command), &receipt.id)
     };
     project.store.write(|writer| {
         receipt.seq = writer.log(&call.session, Event::Receipt { id: receipt.id.clone() })?;

@@ -9,6 +9,7 @@ use std::{
 
 use gm_actor::Call;
 use gm_config::{rules, settings::Settings};
+use gm_lab::Lab;
 use gm_messages::{
     Code, Error, Result,
     check::{CheckSpec, CheckStatus, Receipt, Role, Standing, TestNames},
@@ -218,19 +219,19 @@ impl<'a> Bench<'a> {
             .flatten();
         let (first, more_env) = direct.clone().unwrap_or_else(|| (spec.clone(), Env::new()));
         let how = format!(": {}", text::clip(&first.run, 80));
-        let mut attempt = self.attempt(&first, &dir, &[env.clone(), more_env].concat(), &how)?;
+        let mut attempt = self.attempt(&first, &dir, None, &[env.clone(), more_env].concat(), &how)?;
         let may_be_flaky =
             attempt.status == CheckStatus::Fail && !attempt.summary.names.failed.is_empty() && failed_before.is_empty();
         if may_be_flaky || (direct.is_some() && !matches!(attempt.status, CheckStatus::Pass | CheckStatus::Timeout)) {
             failed_before = if direct.is_some() { Vec::new() } else { attempt.summary.names.failed };
-            attempt = self.attempt(spec, &dir, env, " again, in case the failure is flaky")?;
+            attempt = self.attempt(spec, &dir, None, env, " again, in case the failure is flaky")?;
         }
         failed_before.retain(|name| attempt.status == CheckStatus::Pass || attempt.summary.names.passed.contains(name));
         Ok(Attempt { flaky: failed_before, ..attempt })
     }
 
     /// Waits until fewer than `jobs` commands are running. `how` ends the progress message.
-    pub fn attempt(&self, spec: &CheckSpec, dir: &Path, env: &Env, how: &str) -> Result<Attempt> {
+    pub fn attempt(&self, spec: &CheckSpec, dir: &Path, lab: Option<&Lab>, env: &Env, how: &str) -> Result<Attempt> {
         struct Slot<'a>(&'a (Mutex<usize>, Condvar));
         impl Drop for Slot<'_> {
             fn drop(&mut self) {
@@ -244,7 +245,7 @@ impl<'a> Bench<'a> {
         drop(running);
         let _slot = Slot(&self.running);
         (self.call.progress)(&format!("running {}{how}", spec.name));
-        Attempt::make(spec, dir, &self.runner_env, env, &self.call.cancel)
+        Attempt::make(spec, dir, lab, &self.runner_env, env, &self.call.cancel)
     }
 
     pub fn keep(&self, spec: &CheckSpec, binding: Binding, attempt: Attempt) -> Result<Receipt> {
@@ -265,6 +266,7 @@ impl<'a> Bench<'a> {
             flaky: attempt.flaky,
             why: attempt.why,
             packages: attempt.packages,
+            unmeasured: attempt.unmeasured,
         };
         let names = Some(&attempt.summary.names).filter(|names| **names != TestNames::default());
         receipts::keep(self.project, self.call, receipt, &attempt.output, Some(&binding.fingerprint), names)

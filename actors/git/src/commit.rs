@@ -172,11 +172,8 @@ impl GitActor {
                 Uncommitted::Whole if was_there_before(path) => {}
                 Uncommitted::Whole => whole.push(path),
                 Uncommitted::Part(part) => {
-                    parts += &format!(
-                        "{} {}\t{path}\0",
-                        if part.kind == FileKind::Executable { 100755 } else { 100644 },
-                        part.id
-                    )
+                    self.git.share_blob(part.id)?;
+                    parts += &format!("{} {}\t{path}\0", part.kind.mode(), part.id)
                 }
                 Uncommitted::Entangled => entangled.push(path),
             }

@@ -3,7 +3,7 @@
 mod differing;
 mod files;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_messages::{
@@ -54,11 +54,9 @@ impl Handle<TakeOrigin> for RepoActor {
         let (committed, picture) = (self.git.files(head.commit)?, self.picture(Freshness::Scanned)?);
         let mut changed: Vec<_> = differences(&committed, &picture.files).collect();
         changed.sort_by_key(|(_, committed, _)| committed.is_none());
-        if !changed.is_empty() {
-            self.git.store_files(
-                changed.iter().map(|(path, ..)| *path).take(USER_FILES_COPIED),
-                LARGEST_USER_FILE_COPIED,
-            )?;
+        if !changed.is_empty() || !picture.ignored_harness.is_empty() {
+            let paths = picture.ignored_harness.keys().map(String::as_str).chain(changed.iter().map(|it| it.0));
+            self.git.keep_files(paths.take(USER_FILES_COPIED), LARGEST_USER_FILE_COPIED)?;
         }
         Ok(Origin {
             base: head.commit,
@@ -69,6 +67,7 @@ impl Handle<TakeOrigin> for RepoActor {
             whole_range: false,
             user_files: changed.into_iter().map(|(path, _, now)| (path.to_owned(), now)).collect(),
             ignored_harness: picture.ignored_harness.clone(),
+            ignored: picture.ignored.iter().cloned().collect(),
             submodule_dirt: picture.submodule_dirt.clone(),
         })
     }
@@ -86,14 +85,20 @@ impl Handle<TakeDiff> for RepoActor {
             (trees.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), picture)
         });
         let ((base_files, head_files), picture) = (trees?, picture?);
-        let [changed, uncommitted] =
+        let [mut changed, mut uncommitted] =
             [&base_files, &head_files].map(|files| self.differing.lock().paths(files, &picture));
+        let is_untracked = |path: &&String| !head_files.contains_key(*path) && !base_files.contains_key(*path);
+        let was_ignored = |path: &&String| share::was_ignored(&self.project.root, &pinned.origin, path);
+        let unignored: BTreeSet<_> = uncommitted.iter().filter(is_untracked).filter(was_ignored).cloned().collect();
+        for paths in [&mut changed, &mut uncommitted] {
+            paths.retain(|path| !unignored.contains(path));
+        }
         // A user's untracked file that the walk deleted differs from neither side, and is not reported.
         let change = |path: &String| {
             share::change(&pinned.origin, path, base_files.get(path).copied(), picture.files.get(path).copied())
         };
         let (changes, commits) = (changed.iter().filter_map(change).collect(), baseline.own_commits.clone());
-        Ok(Arc::new(Diff { head, changes, commits, base_files, head_files, uncommitted, picture }))
+        Ok(Arc::new(Diff { head, changes, commits, base_files, head_files, uncommitted, unignored, picture }))
     }
 }
 

@@ -50,9 +50,17 @@ pub fn compare(audit: &mut Audit, subject: &Subject) -> Result<()> {
         return Ok(());
     }
     let renames = Renames::new(subject);
-    for (standing, base) in checks.iter().zip(subject.base_run(audit.may_drop_tests || skips_some)?) {
+    let is_needed = audit.may_drop_tests || skips_some;
+    for (standing, base) in checks.iter().zip(subject.base_run(is_needed)?) {
         let (Some(now), Some(base)) = (&standing.receipt, base) else { continue };
         let (Some(counts), name) = (now.tests, &standing.spec.name) else { continue };
+        if let Some(why) = &base.unmeasured {
+            let message =
+                format!("gm could not run `{name}` at the base, to see that no test is lost or skipped: {why}");
+            let finding = Finding::needs_person(message).about([name, &subject.diff.digest()]);
+            audit.tests.findings.extend(is_needed.then_some(finding));
+            continue;
+        }
         let Some(base_counts) = base.tests else {
             subject.notice(format!(
                 "`{name}` {} at the base, so the names of its tests were not compared.",

@@ -5,7 +5,7 @@ use gm_messages::{
     check::{CheckStatus, Receipt, Rehearse},
     gate::{Effort, Finding, GateStatus},
     text,
-    tree::{Content, Picture},
+    tree::{Content, Oid, Picture},
 };
 use gm_syntax::{Language, Parsed, units};
 
@@ -20,16 +20,28 @@ impl Subject<'_> {
             files.remove(path);
             files.extend(content.map(|content| (path.clone(), content)));
         }
-        Picture::of(files, self.pinned.origin.ignored_harness.clone())
+        files.extend(
+            self.diff.unignored.iter().filter_map(|path| Some((path.clone(), *self.diff.picture.files.get(path)?))),
+        );
+        let mut tree = Picture::of(files, self.pinned.origin.ignored_harness.clone());
+        tree.submodule_dirt.clone_from(&self.pinned.origin.submodule_dirt);
+        tree
     }
 
     /// One entry for each pinned check; `None` where a dry run finds nothing stored.
-    fn rehearse(&self, label: &'static str, tree: Picture, effort: Effort) -> Result<Vec<Option<Receipt>>> {
+    fn rehearse(
+        &self,
+        label: &'static str,
+        tree: Picture,
+        commit: Option<Oid>,
+        effort: Effort,
+    ) -> Result<Vec<Option<Receipt>>> {
         let specs = self.pinned_checks()?.iter().map(|standing| standing.spec.clone()).collect();
         self.call.ask(Rehearse {
             pinned: self.pinned.clone(),
             label,
             tree,
+            commit: commit.filter(|commit| Some(*commit) != self.diff.head.commit),
             worktree: self.diff.picture.clone(),
             specs,
             effort,
@@ -38,7 +50,8 @@ impl Subject<'_> {
 
     /// How the pinned checks do at the base. Unless `is_needed`, only what is known already.
     pub fn base_run(&self, is_needed: bool) -> Result<Vec<Option<Receipt>>> {
-        let run = |effort| self.rehearse("the base", self.base_tree(), effort);
+        let commit = self.git.baseline(&self.pinned.origin, self.diff.head.commit)?.commit;
+        let run = |effort| self.rehearse("the base", self.base_tree(), commit, effort);
         match self.effort {
             Effort::Afresh if !is_needed => Ok(Vec::new()),
             _ if !is_needed => run(Effort::DryRun),
@@ -58,7 +71,7 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
     let replayed = if is_unrun {
         vec![None]
     } else {
-        subject.rehearse("the base's tests", tree(audit, subject)?, subject.effort)?
+        subject.rehearse("the base's tests", tree(audit, subject)?, None, subject.effort)?
     };
     let mut outcome = None;
     for (standing, replayed) in subject.pinned_checks()?.into_iter().zip(replayed) {
@@ -69,6 +82,11 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
             ));
             continue;
         };
+        if let Some(why) = &replayed.unmeasured {
+            let why = format!("gm could not replay `{}` in its lab to judge that: {why}", standing.spec.name);
+            outcome = Some((GateStatus::NeedsPerson, why));
+            continue;
+        }
         let failing_anyway = standing
             .receipt
             .as_ref()
@@ -106,6 +124,7 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
 fn tree(audit: &Audit, subject: &Subject) -> Result<Picture> {
     let now = &subject.diff.picture;
     let mut tree = Picture::of(now.files.clone(), now.ignored_harness.clone());
+    tree.submodule_dirt.clone_from(&now.submodule_dirt);
     for (path, before) in &audit.restore {
         let is_inline = paths::is_source(path) && path.ends_with(".rs");
         let restored = match before.or(now.files.get(path).copied()) {
@@ -127,7 +146,7 @@ fn tree(audit: &Audit, subject: &Subject) -> Result<Picture> {
 }
 
 fn store(subject: &Subject, like: Content, text: &str) -> Result<Content> {
-    Ok(Content { id: subject.git.write_blob(text.as_bytes())?, ..like })
+    Ok(Content { id: subject.git.keep_blob(text.as_bytes())?, ..like })
 }
 
 /// The lines of a Rust file that are its inline tests, or the others.

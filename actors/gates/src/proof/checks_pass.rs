@@ -90,6 +90,11 @@ fn failing_at_the_base(subject: &Subject, standing: &Standing, receipt: &Receipt
         return Ok(None);
     };
     let Some(base) = subject.base_run(true)?.swap_remove(at) else { return Ok(None) };
+    if let Some(why) = &base.unmeasured {
+        subject
+            .notice(format!("gm could not tell whether `{}` failed before the walk too: {why}.", standing.spec.name));
+        return Ok(None);
+    }
     let failed_then = subject.test_names(&base)?.failed;
     // Names may repeat, so the count must not have grown either.
     if !failed.iter().all(|name| failed_then.contains(name))

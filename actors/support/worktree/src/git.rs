@@ -170,7 +170,10 @@ impl Git {
             return Ok(None);
         }
         let repo = self.repo()?;
-        Ok(repo.try_find_object(content.id.0).map_err(failed)?.map(|object| object.detach().data))
+        match repo.try_find_object(content.id.0).map_err(failed)? {
+            Some(object) => Ok(Some(object.detach().data)),
+            None => crate::private::read(&repo, content.id),
+        }
     }
 
     /// As [`Self::blob`], for reading as text. Nothing is the empty text.

@@ -78,22 +78,27 @@ impl<'a> Filters<'a> {
 }
 
 impl Git {
-    /// Puts the files at `paths` into the object database, so that their present content can be read later. No ref
-    /// points at them, so they are never pushed. Links and files above `largest` are passed over.
-    pub fn store_files<'a>(&self, paths: impl IntoIterator<Item = &'a str>, largest: u64) -> Result<Vec<Oid>> {
+    /// Keeps the present content of the files at `paths`, so that it can be read later. Those above `largest` are
+    /// passed over.
+    pub fn keep_files<'a>(&self, paths: impl IntoIterator<Item = &'a str>, largest: u64) -> Result<Vec<Oid>> {
         let repo = self.repo()?;
         let mut filters = Filters::new(&repo)?;
         let mut ids = Vec::new();
-        for path in paths.into_iter().map(Path::new).filter(|path| !self.root.join(path).is_symlink()) {
-            let Ok(Some(bytes)) = disk::read(&self.root.join(path), largest) else { continue };
-            let bytes = filters.convert(&self.root, path).unwrap_or(bytes);
-            ids.push(Oid(repo.write_blob(bytes).map_err(failed)?.detach()));
+        for path in paths.into_iter().map(Path::new) {
+            let bytes = if let Ok(target) = fs::read_link(self.root.join(path)) {
+                target.into_os_string().into_encoded_bytes()
+            } else if let Ok(Some(bytes)) = disk::read(&self.root.join(path), largest) {
+                filters.convert(&self.root, path).unwrap_or(bytes)
+            } else {
+                continue;
+            };
+            ids.push(crate::private::write(&repo, &bytes)?);
         }
         Ok(ids)
     }
 
-    pub(crate) fn store_file(&self, path: &str) -> Result<Option<Oid>> {
-        Ok(self.store_files([path], LARGEST_IN_MEMORY)?.pop())
+    pub(crate) fn keep_file(&self, path: &str) -> Result<Option<Oid>> {
+        Ok(self.keep_files([path], LARGEST_IN_MEMORY)?.pop())
     }
 
     /// As [`Self::worktree_text`], with whether those are the very bytes of `content`.

@@ -35,6 +35,9 @@ use crate::{
 /// Past this many paths, a scan is quicker than an update, and empties the picture's list of them.
 const MOST_TOUCHED: usize = 20_000;
 
+/// The top level is listed first. A build that leaves its output among the sources can make very many.
+const MOST_IGNORED: usize = 2000;
+
 type Hashes = HashMap<String, (Stamp, Content)>;
 
 pub struct Scanner {
@@ -66,6 +69,7 @@ struct Found {
     /// Files and directories that are not in the index.
     untracked: Vec<(PathBuf, Metadata)>,
     other_repositories: Vec<String>,
+    ignored: Vec<String>,
 }
 
 /// What one pass over the worktree goes by.
@@ -142,6 +146,7 @@ impl Scanner {
         picture.files =
             known.filter_map(|entry| Some((entry.path(index).to_str_lossy().into_owned(), recorded(entry)?))).collect();
         picture.other_repositories.extend(found.other_repositories);
+        picture.ignored = found.ignored;
         let earlier = std::mem::take(&mut self.hashes);
         pass.read(found.unread, &earlier, &mut self.hashes, &mut picture)?;
         pass.add_absent(&mut picture)?;
@@ -374,8 +379,12 @@ impl Pass<'_> {
             return Ok(());
         }
         let mut excludes = Excludes::new(self.repo, self.index)?;
+        found.untracked.reverse();
         while let Some((path, metadata)) = found.untracked.pop() {
             let ignored = excludes.has(&path, metadata.is_dir())?;
+            if ignored && found.ignored.len() < MOST_IGNORED {
+                found.ignored.push(path.to_string_lossy().into_owned());
+            }
             if metadata.is_dir() {
                 let holds_harness = [".cargo", ".mvn"].iter().any(|name| path.ends_with(name));
                 let is_another_repository = self.root.join(&path).join(".git").exists();
