@@ -7,7 +7,7 @@ use gm_messages::{
     exec::Executed,
     files::FileText,
     gate::{GateReport, GatesReply},
-    git::{Commits, Finalized, Patch},
+    git::{Commits, Committed, Finalized, Patch},
     plan::{Item, Listing, Resolved},
     registry::Verb,
     statement::Audited,
@@ -100,6 +100,7 @@ fn body(verb: &Verb, reply: &Value) -> String {
                 .map(|commit| format!("{:.10} {:.10} {}\n", commit.sha, commit.date, commit.subject))
                 .collect()
         }),
+        "git_commit" => with(reply, |done: Committed| done.steps().join("\n")),
         "git_finalize" => with(reply, |done: Finalized| {
             format!("{}\nnext: gm {}", done.steps.join("\n"), done.next_dispatch.replace("transition", "instruction"))
         }),

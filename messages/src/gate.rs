@@ -223,7 +223,11 @@ pub struct FindSecrets {
     pub message: String,
 }
 
+/// Asks for the conflict markers that these changes add.
+pub struct FindConflictMarkers(pub Vec<crate::tree::Change>);
+
 crate::messages! {
+    FindConflictMarkers => Vec<Finding>;
     FindSecrets => Vec<Finding>;
     Verify => GatesReply;
     PredicateNames => Vec<String>;

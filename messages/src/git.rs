@@ -126,6 +126,9 @@ pub struct GitAdd {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Done {
     pub output: String,
+    /// What was saved because it would have been lost, and where.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
     pub branch: Option<String>,
     pub sha: Option<String>,
 }
@@ -158,8 +161,45 @@ pub struct Committed {
     pub sha: Option<String>,
     pub sha_full: Option<String>,
     pub summary: String,
-    /// Changed files that were left out.
+    /// What the commit changes, up to 50.
+    pub files: Vec<String>,
+    pub files_total: usize,
+    /// Changed files that were left out, up to 50.
     pub excluded: Vec<String>,
+    pub excluded_total: usize,
+    /// Those that were left out because they may be someone else's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<String>,
+    /// What was saved because it would have been lost, and where.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
+}
+
+impl Committed {
+    /// What happened, a line each.
+    pub fn steps(&self) -> Vec<String> {
+        let list = |paths: &[String], total: usize| match total.saturating_sub(paths.len()) {
+            0 => paths.join(", "),
+            more => format!("{} and {more} more", paths.join(", ")),
+        };
+        let mut steps = vec![if self.committed {
+            format!("committed {}: {}", self.summary, list(&self.files, self.files_total))
+        } else {
+            "nothing was left to commit".to_owned()
+        }];
+        steps.extend(
+            (self.excluded_total > 0).then(|| format!("left out: {}", list(&self.excluded, self.excluded_total))),
+        );
+        steps.extend(self.left_out().into_iter().chain(self.saved.clone()));
+        steps
+    }
+
+    pub fn left_out(&self) -> Option<String> {
+        let names = crate::text::some_of(&self.doubtful, 50);
+        (!self.doubtful.is_empty()).then(|| {
+            format!("These may be another session's or the user's, as no row cites them: {names}. Commit any that are yours with `git_commit {{message, paths}}`.")
+        })
+    }
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -186,6 +226,9 @@ pub struct Pushed {
     pub remote: String,
     pub branch: String,
     pub sha: String,
+    /// What was saved because it would have been lost, and where.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -211,7 +254,12 @@ pub struct Finalized {
     pub sha: Option<String>,
     pub branch: Option<String>,
     pub steps: Vec<String>,
+    /// What the commit changes, up to 50.
+    pub files: Vec<String>,
     pub excluded: Vec<String>,
+    /// What was saved because it would have been lost, and where.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ci: Option<CiReport>,
     #[serde(default, skip_serializing_if = "is_false")]

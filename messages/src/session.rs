@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::tree::Origin;
+use crate::{Millis, tree::Origin};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Session {
@@ -11,6 +11,11 @@ pub struct Session {
     pub origin: Origin,
     /// How often it was told to start a walk.
     pub reminders: u32,
+    #[serde(default)]
+    pub started: Millis,
+    /// When it last ended a turn.
+    #[serde(default)]
+    pub stopped: Option<Millis>,
 }
 
 /// How an agent's attempts to stop have gone since the walk last opened.

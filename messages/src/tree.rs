@@ -65,6 +65,10 @@ impl FileKind {
             Self::Submodule => "160000",
         }
     }
+
+    pub fn from_mode(mode: &str) -> Option<Self> {
+        [Self::File, Self::Executable, Self::Link, Self::Submodule].into_iter().find(|kind| kind.mode() == mode)
+    }
 }
 
 /// What git would record for a path.
@@ -72,6 +76,10 @@ impl FileKind {
 pub struct Content {
     pub id: Oid,
     pub kind: FileKind,
+}
+
+pub fn is_submodule(content: Option<Content>) -> bool {
+    content.is_some_and(|it| it.kind == FileKind::Submodule)
 }
 
 pub type Files = BTreeMap<String, Content>;

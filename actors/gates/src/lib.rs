@@ -2,6 +2,7 @@
 
 mod added;
 mod audit;
+mod conflicts;
 mod gate;
 mod hooks;
 mod judge;

@@ -2,10 +2,13 @@
 //! destroys uncommitted work or forces a push.
 
 mod commit;
+mod guard;
+mod index;
 mod look;
 mod program;
 mod publish;
 mod rearrange;
+mod worktrees;
 
 use std::sync::Arc;
 

@@ -89,14 +89,7 @@ impl Handle<GitDiff> for GitActor {
         let range = match request.range.as_deref().map(word).transpose()? {
             Some("walk") => {
                 let base = self.git.baseline(&call.ask(CurrentWalk)?.pinned.origin, self.git.head()?.commit)?.commit;
-                let empty_tree = || {
-                    self.run("hash-object", call)
-                        .args(["-t", "tree", "--stdin"])
-                        .stdin("")
-                        .output()
-                        .map(|id| id.trim().to_owned())
-                };
-                Some(base.map_or_else(empty_tree, |base| Ok(base.to_string()))?)
+                Some(base.map_or_else(|| self.empty_tree(call), |base| Ok(base.to_string()))?)
             }
             range => range.map(str::to_owned),
         };

@@ -1,6 +1,6 @@
 //! Running `git`, with callers' text kept from becoming options or refspecs.
 
-use std::{ffi::OsStr, process::Command, time::Duration};
+use std::{ffi::OsStr, path::PathBuf, process::Command, time::Duration};
 
 use gm_actor::Call;
 
@@ -8,7 +8,7 @@ use gm_messages::{Code, Error, Result, git::Done, rules::Finish, text};
 use gm_process::{Finished, Job};
 use gm_storage::lock::Lock;
 
-use crate::GitActor;
+use crate::{GitActor, index::IndexCopy};
 
 /// Long enough for hooks that run tests.
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -43,8 +43,15 @@ pub fn name(given: &str) -> Result<&str> {
 
 impl GitActor {
     pub(crate) fn run<'a>(&self, name: &'static str, call: &'a Call) -> Invocation<'a> {
+        self.run_with(&[], name, call)
+    }
+
+    /// Each of `settings`, as `name=value`, overrules the user's.
+    pub(crate) fn run_with<'a>(&self, settings: &[&str], name: &'static str, call: &'a Call) -> Invocation<'a> {
+        // The guard does not look inside submodules, so no verb changes their files.
+        let always = ["core.quotePath=false", "color.ui=false", "submodule.recurse=false"];
         let mut command = gm_process::command("git", &self.project.root);
-        command.args(["--no-pager", "-c", "core.quotePath=false", "-c", "color.ui=false", name]);
+        command.args(always.iter().chain(settings).flat_map(|setting| ["-c", setting])).args(["--no-pager", name]);
         command.env("GIT_EDITOR", "true").env("GIT_OPTIONAL_LOCKS", "0").env("LC_MESSAGES", "C").env("LANGUAGE", "en");
         Invocation { command, name, stdin: None, call }
     }
@@ -54,15 +61,20 @@ impl GitActor {
         self.project.lock("git", "another git verb", PATIENCE, &call.cancel)
     }
 
+    pub(crate) fn relative(&self, paths: &[String]) -> Result<Vec<String>> {
+        paths.iter().map(|path| self.project.relative(path)).collect()
+    }
+
     /// Paths from the top level, as pathspecs that match only themselves.
     pub(crate) fn pathspecs(&self, paths: &[String]) -> Result<Vec<String>> {
-        paths.iter().map(|path| Ok(format!(":(top,literal){}", self.project.relative(path)?))).collect()
+        Ok(self.relative(paths)?.iter().map(|path| format!(":(top,literal){path}")).collect())
     }
 
     pub(crate) fn done(&self, output: String) -> Result<Done> {
         let head = self.git.head()?;
         Ok(Done {
             output: text::clip(output.trim(), 4000),
+            saved: None,
             branch: head.branch,
             sha: head.commit.map(|commit| commit.to_string()),
         })
@@ -98,14 +110,9 @@ impl Invocation<'_> {
         self.arg("--").args(pathspecs)
     }
 
-    pub fn inside(mut self, dir: &std::path::Path) -> Self {
-        self.command.current_dir(dir).env("PWD", dir);
-        self
-    }
-
     /// Works on another index than the user's.
-    pub fn index(mut self, file: Option<&std::path::Path>) -> Self {
-        self.command.envs(file.map(|file| ("GIT_INDEX_FILE", file)));
+    pub fn index(mut self, copy: Option<&IndexCopy>) -> Self {
+        self.command.envs(copy.map(|copy| ("GIT_INDEX_FILE", copy.path())));
         self
     }
 
@@ -125,6 +132,20 @@ impl Invocation<'_> {
     /// Stdout, which is data.
     pub fn output(self) -> Result<String> {
         Ok(self.succeed()?.stdout)
+    }
+
+    /// Stdout as fields that each end in NUL, however many there are and whatever their encoding.
+    pub fn fields(self) -> Result<Vec<PathBuf>> {
+        let job = Job { stdin: self.stdin, ..Job::new(self.command, PATIENCE) };
+        let (finished, bytes) = job.run_for_data(&self.call.cancel)?;
+        if !finished.succeeded() {
+            return Err(failure(self.name, &finished));
+        }
+        Ok(bytes
+            .split(|byte| *byte == 0)
+            .filter(|it| !it.is_empty())
+            .map(gm_platform::files::path_from_bytes)
+            .collect())
     }
 
     /// All that git said, which is for people.

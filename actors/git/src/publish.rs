@@ -14,6 +14,7 @@ use gm_messages::{
 
 use crate::{
     GitActor,
+    guard::under_way,
     program::{failure, name, within_ceiling, word},
 };
 
@@ -66,6 +67,8 @@ impl GitActor {
         let source = if is_own_branch { "HEAD".to_owned() } else { commit.to_string() };
         let push = self
             .run("push", call)
+            // Only the commits above were searched for secrets.
+            .args(["--no-follow-tags", "--recurse-submodules=no"])
             .flag("--set-upstream", is_own_branch)
             .args([name(&remote)?, &format!("{source}:refs/heads/{branch}")])
             .attempt()?;
@@ -74,15 +77,17 @@ impl GitActor {
             self.run("update-ref", call)
                 .args(["-m", "update by push", &format!("refs/remotes/{remote}/{branch}"), &commit.to_string()])
                 .output()?;
-            return Ok(Pushed { pushed: true, remote, branch, sha: commit.to_string() });
+            return Ok(Pushed { pushed: true, remote, branch, sha: commit.to_string(), saved: None });
         }
         let has_moved = push.stderr.contains("(fetch first)") || push.stderr.contains("(non-fast-forward)");
         if has_moved && request.recover_remote_moved && is_own_branch {
-            self.pull(
-                &GitPull { remote: Some(remote.clone()), branch: Some(branch.clone()), ..GitPull::default() },
-                call,
-            )?;
-            return self.push(&GitPush { remote: Some(remote), branch: Some(branch), ..GitPush::default() }, call);
+            let (remote, branch) = (Some(remote), Some(branch));
+            let pulled =
+                self.pull(&GitPull { remote: remote.clone(), branch: branch.clone(), ..GitPull::default() }, call)?;
+            let pushed = self.push(&GitPush { remote, branch, ..GitPush::default() }, call);
+            return pushed
+                .map(|it| Pushed { saved: pulled.saved.clone(), ..it })
+                .map_err(|it| it.with("saved", pulled.saved));
         }
         let error = failure("push", &push);
         Err(if has_moved {
@@ -107,6 +112,7 @@ impl Handle<GitFinalize> for GitActor {
             return Ok(reply);
         }
         let only_verb = self.exclusive(call)?;
+        self.git.operation()?.map_or(Ok(()), |operation| Err(under_way(operation)))?;
         let message = request.message.unwrap_or_else(|| text::clip(walk.task().lines().next().unwrap_or_default(), 72));
         let pushes = rules.finish == Finish::Push && within_ceiling(Finish::Push).is_ok();
         let is_guarded = |branch: &String| {
@@ -121,12 +127,9 @@ impl Handle<GitFinalize> for GitActor {
             reply.branch = Some(own);
         }
         let committed = self.commit(&GitCommit { message, paths: request.paths, ..GitCommit::default() }, call)?;
-        reply.steps.push(if committed.committed {
-            format!("committed {}", committed.summary)
-        } else {
-            "nothing was left to commit".to_owned()
-        });
-        (reply.committed, reply.sha, reply.excluded) = (committed.committed, committed.sha_full, committed.excluded);
+        reply.steps.extend(committed.steps());
+        (reply.committed, reply.sha, reply.saved) = (committed.committed, committed.sha_full, committed.saved);
+        (reply.files, reply.excluded) = (committed.files, committed.excluded);
         if !pushes {
             return Ok(reply);
         }
@@ -134,6 +137,7 @@ impl Handle<GitFinalize> for GitActor {
         let pushed = self.push(&push, call).map_err(|error| error.with_reply(&reply))?;
         drop(only_verb);
         reply.steps.push(format!("pushed to {}/{}", pushed.remote, pushed.branch));
+        reply.steps.extend(pushed.saved);
         let diff = call.ask(TakeDiff { pinned: view.pinned.clone(), freshness: Freshness::Watched })?;
         let changed = diff.changes.iter().map(|change| change.path.clone()).collect();
         let ci = match request.wait {

@@ -99,7 +99,7 @@ pub static TABLE: &[Route] = table! {
     MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed, MeshWithdraw;
     BoardActor: Stats, StatsExport, TakeSnapshot;
     HealthActor: Health, Examine;
-    GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets;
+    GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets, FindConflictMarkers;
     GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review, WalkLines, WalkPatch, RecordReview;
     ConfigSyncActor: FollowSources, ConfigSyncNow, ConfigResolve, FsmValidate, FsmVendor, DrawGraph;
     GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;

@@ -145,7 +145,8 @@ impl Handle<SessionStarted> for WalkActor {
         let key = records::session(&call.session);
         // A session that is resumed or compacted keeps its first starting point, unless it has had time to go stale.
         if self.project.store.get(&key)?.is_none_or(|known| known.origin.at + RECENT < gm_storage::now()) {
-            let session = Session { id: call.session.to_string(), origin: self.observed_origin(call)?, reminders: 0 };
+            let (id, origin) = (call.session.to_string(), self.observed_origin(call)?);
+            let session = Session { id, started: origin.at, origin, reminders: 0, stopped: None };
             self.project.store.write(|writer| {
                 let stale: Vec<_> = writer
                     .all(&records::session(""))?
@@ -167,6 +168,12 @@ impl Handle<SessionStarted> for WalkActor {
 
 impl Handle<Stopping> for WalkActor {
     fn handle(&self, stopping: Stopping, call: &Call) -> Result<StopAnswer> {
+        let key = records::session(&call.session);
+        if let Some(session) = self.project.store.get(&key)? {
+            self.project
+                .store
+                .write(|writer| writer.put(&key, &Session { stopped: Some(gm_storage::now()), ..session }))?;
+        }
         let here = self.desk(&[], call)?.here().cloned();
         let Some(walk) = here.filter(|walk| walk.outcome.is_live()) else { return self.remind_to_start(call) };
         if walk.outcome != Outcome::Open

@@ -30,6 +30,7 @@ pub struct Reading {
     /// With a hash of each one's value.
     pub secrets: Vec<(Secret, String)>,
     pub markers: Vec<Quoted>,
+    pub conflict: Option<Quoted>,
     /// Lines that were taken out and hold a marker or a secret (as its hash), which may have moved elsewhere.
     pub taken_out: Vec<String>,
     pub rigged: Vec<Quoted>,
@@ -77,7 +78,8 @@ pub fn new_secrets(path: &str, before: &str, after: &str) -> Vec<(Secret, String
 
 fn read_secrets(path: &str, before: &str, after: &str) -> Reading {
     let taken_out = gm_secrets::find(before).iter().map(|secret| secret_id(secret, before)).collect();
-    Reading { secrets: new_secrets(path, before, after), taken_out, ..Reading::default() }
+    let conflict = crate::conflicts::new_marker(before, after);
+    Reading { secrets: new_secrets(path, before, after), taken_out, conflict, ..Reading::default() }
 }
 
 pub fn read(path: &str, before: &str, after: &str) -> Reading {

@@ -10,7 +10,7 @@ use std::{
 
 use gm_messages::{
     Code, Error, Result, text,
-    tree::{Content, FileKind, Oid, Picture, differences},
+    tree::{Content, FileKind, Oid, Picture, differences, is_submodule},
 };
 use gm_platform::files;
 use gm_process::Job;
@@ -28,7 +28,6 @@ impl Lab<'_> {
         for (path, now, _) in sides.into_iter().flat_map(|(now, wanted)| differences(now, wanted)) {
             changes.insert(path, (now, tree.files.get(path).or(tree.ignored_harness.get(path)).copied()));
         }
-        let is_submodule = |content: Option<Content>| content.is_some_and(|it| it.kind == FileKind::Submodule);
         let mut written = Vec::new();
         for (path, (now, wanted)) in &changes {
             if now.is_some() && !(is_submodule(*now) && is_submodule(*wanted)) {

@@ -9,8 +9,6 @@ use std::{
 
 use parking_lot::Mutex;
 
-const KEPT_AT_EACH_END: usize = 8 << 20;
-
 #[derive(Default)]
 struct Kept {
     start: Vec<u8>,
@@ -24,7 +22,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn start() -> io::Result<(Self, PipeWriter)> {
+    pub fn start(at_each_end: usize) -> io::Result<(Self, PipeWriter)> {
         let (mut reader, writer) = io::pipe()?;
         let kept = Arc::<Mutex<Kept>>::default();
         let (on_close, closed) = mpsc::channel();
@@ -32,14 +30,14 @@ impl Capture {
         std::thread::spawn(move || {
             let mut chunk = vec![0; 64 << 10];
             while let Ok(length @ 1..) = reader.read(&mut chunk) {
-                shared.upgrade().inspect(|kept| kept.lock().add(&chunk[..length]));
+                shared.upgrade().inspect(|kept| kept.lock().add(&chunk[..length], at_each_end));
             }
             on_close.send(()).ok();
         });
         Ok((Self { kept, closed }, writer))
     }
 
-    pub fn finish(self) -> String {
+    pub fn finish(self) -> Vec<u8> {
         // A detached daemon may hold the pipe open for ever.
         self.closed.recv_timeout(Duration::from_millis(500)).ok();
         let Kept { mut start, end, dropped } = std::mem::take(&mut *self.kept.lock());
@@ -47,16 +45,16 @@ impl Capture {
             start.extend(format!("\n[{dropped} bytes left out]\n").bytes());
         }
         start.extend(end);
-        String::from_utf8_lossy(&start).into_owned()
+        start
     }
 }
 
 impl Kept {
-    fn add(&mut self, bytes: &[u8]) {
-        let (first, rest) = bytes.split_at(bytes.len().min(KEPT_AT_EACH_END - self.start.len()));
+    fn add(&mut self, bytes: &[u8], at_each_end: usize) {
+        let (first, rest) = bytes.split_at(bytes.len().min(at_each_end - self.start.len()));
         self.start.extend(first);
         self.end.extend(rest);
-        let excess = self.end.len().saturating_sub(KEPT_AT_EACH_END);
+        let excess = self.end.len().saturating_sub(at_each_end);
         self.end.drain(..excess);
         self.dropped += excess;
     }

@@ -19,6 +19,8 @@ use gm_messages::{Error, Result, cancel::Cancel};
 pub use crate::priority::{at_low_priority, thread_time};
 use crate::{capture::Capture, reaper::Reaper};
 
+const KEPT_AT_EACH_END: usize = 8 << 20;
+
 pub struct Job {
     pub command: Command,
     pub timeout: Duration,
@@ -82,18 +84,28 @@ impl Job {
 
     /// A program that cannot be started ends as it would in a shell: 127 or 126, with the cause in its output.
     pub fn run(self, cancel: &Cancel) -> Result<Finished> {
+        let (finished, stdout) = self.run_keeping(KEPT_AT_EACH_END, cancel)?;
+        Ok(Finished { stdout: String::from_utf8_lossy(&stdout).into_owned(), ..finished })
+    }
+
+    /// As [`Self::run`], with stdout apart: whole, and as bytes.
+    pub fn run_for_data(self, cancel: &Cancel) -> Result<(Finished, Vec<u8>)> {
+        self.run_keeping(usize::MAX, cancel)
+    }
+
+    fn run_keeping(self, at_each_end: usize, cancel: &Cancel) -> Result<(Finished, Vec<u8>)> {
         cancel.check()?;
-        let finished = self.supervise(cancel).map_err(|cause| Error::io("start a process", &cause))?;
+        let finished = self.supervise(at_each_end, cancel).map_err(|cause| Error::io("start a process", &cause))?;
         cancel.check()?;
         Ok(finished)
     }
 
-    fn supervise(self, cancel: &Cancel) -> io::Result<Finished> {
+    fn supervise(self, at_each_end: usize, cancel: &Cancel) -> io::Result<(Finished, Vec<u8>)> {
         let Self { mut command, timeout, stdin, merge_streams } = self;
         let started = Instant::now();
         let reaper = Reaper::guard(&mut command)?;
-        let (stdout, stdout_pipe) = Capture::start()?;
-        let (stderr, stderr_pipe) = Capture::start()?;
+        let (stdout, stdout_pipe) = Capture::start(at_each_end)?;
+        let (stderr, stderr_pipe) = Capture::start(KEPT_AT_EACH_END)?;
         let mut complaints = if merge_streams { stdout_pipe.try_clone()? } else { stderr_pipe.try_clone()? };
         drop(stderr_pipe);
         command.stdin(if stdin.is_some() { Stdio::piped() } else { Stdio::null() });
@@ -124,6 +136,7 @@ impl Job {
         } else {
             reaper.end_group()
         }
-        Ok(Finished { exit, stdout: stdout.finish(), stderr: stderr.finish(), duration })
+        let stderr = String::from_utf8_lossy(&stderr.finish()).into_owned();
+        Ok((Finished { exit, stdout: String::new(), stderr, duration }, stdout.finish()))
     }
 }

@@ -88,6 +88,11 @@ impl Git {
         })
     }
 
+    /// The id that stands for no object.
+    pub fn null_id(&self) -> Result<Oid> {
+        Ok(Oid(self.repo()?.object_hash().null()))
+    }
+
     pub fn has_stash(&self) -> Result<bool> {
         Ok(self.tip(&self.repo()?, "refs/stash")?.is_some())
     }

@@ -5,45 +5,15 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use gix::bstr::ByteSlice;
 use gm_messages::{
     Result,
-    tree::{Change, Content, Diff, Origin},
+    tree::{Change, Content, Origin},
 };
 
 use gm_storage::stamp::Stamp;
 
 use crate::Git;
-
-/// What a walk still has to commit at one path.
-#[derive(Debug, PartialEq)]
-pub enum Uncommitted {
-    Nothing,
-    /// The file as it is in the worktree.
-    Whole,
-    /// This content, which leaves out the edits that the user had made before.
-    Part(Content),
-    /// The walk edited lines that the user had changed and not committed.
-    Entangled,
-}
-
-pub fn uncommitted(git: &Git, origin: &Origin, diff: &Diff, path: &str) -> Result<Uncommitted> {
-    let (committed, now) = (diff.head_files.get(path).copied(), diff.picture.files.get(path).copied());
-    let users = origin.user_files.get(path).copied();
-    if committed == now || users == Some(now) {
-        return Ok(Uncommitted::Nothing);
-    }
-    // Once HEAD has moved on at this path, the user's edits may be in it.
-    let Some(users) = users.filter(|users| *users != committed) else { return Ok(Uncommitted::Whole) };
-    if now.is_some() && git.keep_file(path)? != now.map(|now| now.id) {
-        return Ok(Uncommitted::Entangled);
-    }
-    Ok(match merge(git, users, committed, now)? {
-        Some(merged) if merged == committed => Uncommitted::Nothing,
-        Some(merged) if merged == now => Uncommitted::Whole,
-        Some(Some(merged)) => Uncommitted::Part(merged),
-        _ => Uncommitted::Entangled,
-    })
-}
 
 /// Whether a file was there, and ignored, when the work began. Runners read ignored harness files, so those are judged.
 pub fn was_ignored(root: &Path, origin: &Origin, path: &str) -> bool {
@@ -85,4 +55,10 @@ pub fn merge(
     let Ok(merged) = diffy::merge_bytes(&a, &b, &c) else { return Ok(None) };
     let kind = if theirs.kind == ancestor.kind { ours.kind } else { theirs.kind };
     Ok(Some(Some(Content { id: git.keep_blob(&merged)?, kind })))
+}
+
+/// Whether `candidate` has all that `version` changed in `base`. Line endings are no difference.
+pub fn holds(base: &[u8], candidate: &[u8], version: &[u8]) -> bool {
+    let [base, candidate, version] = [base, candidate, version].map(|bytes| bytes.replace("\r\n", "\n"));
+    candidate == version || diffy::merge_bytes(&base, &candidate, &version).is_ok_and(|merged| merged == candidate)
 }
