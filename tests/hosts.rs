@@ -50,7 +50,7 @@ fn codex_is_given_the_environment_that_it_would_scrub() {
     let (repo, home) = with_home();
     home.write(
         ".codex/config.toml",
-        "# mine\nmodel = \"m\"\n\n[mcp_servers.gm]\ncommand = \"gone\"\nenv_vars = [\"MINE\"]\n",
+        "# mine\nmodel = \"m\"\n\n[mcp_servers.gm]\ncommand = \"/gone/gm\"\nenv_vars = [\"MINE\"]\n",
     );
     repo.cli(&["register", "--host", "codex", "--unattended"]).ok();
     let config = home.read(".codex/config.toml");

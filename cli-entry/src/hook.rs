@@ -5,6 +5,7 @@ use std::{io::Read, path::Path, sync::OnceLock};
 use gm_messages::{
     Result,
     session::{SessionStarted, StopAnswer, Stopping, TICKET_PREFIX},
+    text,
 };
 use gm_storage::disk;
 use gm_supervisor::{Caller, Supervisor};
@@ -26,7 +27,10 @@ pub async fn run(event: Event, host: Host, supervisor: &Supervisor, caller: Call
     let payload: Value =
         serde_json::from_reader(std::io::BufReader::new(std::io::stdin().take(LARGEST_PAYLOAD))).unwrap_or_default();
     match answer(event, host, &payload, supervisor, caller).await {
-        Ok(Some(answer)) => println!("{answer}"),
+        Ok(Some(mut answer)) => {
+            gm_secrets::redact_json(&mut answer);
+            println!("{answer}");
+        }
         Ok(None) => {}
         Err(error) => tracing::warn!("the hook let the agent through: {error}"),
     }
@@ -53,10 +57,12 @@ async fn answer(
     let at_start = caller.with(Some(session), None);
     let caller = at_start.clone().with(None, text(&payload["cwd"]).or(text(&payload["workspace_roots"][0])));
     if event == Event::SessionStart {
-        return Ok(supervisor.ask(SessionStarted, &caller).await?.map(|context| match host {
-            Host::Cursor => json!({ "additional_context": context }),
-            _ => json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}),
-        }));
+        return Ok(supervisor.ask(SessionStarted, &caller).await?.map(|context| text::printable(&context)).map(
+            |context| match host {
+                Host::Cursor => json!({ "additional_context": context }),
+                _ => json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}),
+            },
+        ));
     }
     let is_waiting = ["background_tasks", "session_crons"]
         .iter()
@@ -78,7 +84,7 @@ async fn answer(
             Some(json!({"decision": "block", "reason": reason, "hookSpecificOutput": nested}))
         }
         (StopAnswer::Allow, _) | (StopAnswer::GiveUp(_), Host::Cursor) => None,
-        (StopAnswer::GiveUp(message), _) => Some(json!({ "systemMessage": message })),
+        (StopAnswer::GiveUp(message), _) => Some(json!({ "systemMessage": text::printable(&message) })),
         (StopAnswer::SendBack(reason), Host::Cursor) => Some(json!({ "followup_message": reason })),
         (StopAnswer::SendBack(reason), Host::Vscode) => {
             Some(json!({"hookSpecificOutput": {"hookEventName": "Stop", "decision": "block", "reason": reason}}))

@@ -73,7 +73,8 @@ fn add_rules(project: &Project) -> Result<Vec<&'static str>> {
     let mut written = Vec::new();
     for name in if present.is_empty() { &RULES_FILES[..1] } else { &present } {
         let file = project.resolve(name)?;
-        let old = disk::read_text(&file, gm_config::json::LARGEST)?.unwrap_or_default();
+        let bytes = disk::read(&file, gm_config::json::LARGEST)?.unwrap_or_default();
+        let old = disk::text(&bytes, name)?;
         if !old.contains(RULES_MARK) {
             let gap = if old.is_empty() {
                 ""
@@ -84,7 +85,7 @@ fn add_rules(project: &Project) -> Result<Vec<&'static str>> {
             };
             let added =
                 format!("{gap}{RULES_MARK}\n{RULES}").replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" });
-            disk::write(&file, (old + &added).as_bytes(), Durability::Synced)?;
+            disk::write_through(&file, &disk::encoded_like(&bytes, &(old + &added)))?;
             written.push(*name);
         }
     }

@@ -5,6 +5,7 @@ mod board;
 mod commands;
 mod demo;
 mod doctor;
+mod export;
 mod hook;
 mod hosts;
 mod init;
@@ -73,14 +74,14 @@ fn main() -> ExitCode {
     };
     let caller = Caller { cwd, progress: output.progress(), ..Caller::new(&session) };
     let code = runtime.block_on(async {
-        let reply = match request {
-            Request::Verb(verb, body) => supervisor
-                .dispatch(verb, body, caller)
-                .await
-                .map(|value| Reply { text: render::verb(verb, &value, json), value }),
-            Request::Command(command) => command.run(&supervisor, caller, output).await,
-        };
-        output.finish(reply)
+        match request {
+            Request::Verb(verb, body) => {
+                let is_exact = gm_messages::registry::quotes_a_file(verb, &body);
+                let reply = supervisor.dispatch(verb, body, caller).await;
+                output.finish_verb(reply.map(|value| Reply { text: render::verb(verb, &value, json), value }), is_exact)
+            }
+            Request::Command(command) => output.finish(command.run(&supervisor, caller, output).await),
+        }
     });
     // Every write is durable already. Closing the store and freeing the plan would only make the caller wait.
     std::mem::forget((runtime, supervisor));

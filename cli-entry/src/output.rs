@@ -7,7 +7,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use gm_messages::{Error, Result, error::envelope};
+use gm_messages::{Error, Result, error::envelope, text};
 use gm_supervisor::Progress;
 use serde_json::Value;
 
@@ -34,24 +34,35 @@ impl Output {
     pub fn progress(self) -> Progress {
         let shown = !self.json && std::io::stderr().is_terminal();
         let dim = Style::new().dimmed();
-        Arc::new(move |doing| _ = shown.then(|| writeln!(anstream::stderr(), "{dim}{}{dim:#}", printable(doing))))
+        Arc::new(move |doing| _ = shown.then(|| writeln!(anstream::stderr(), "{dim}{doing}{dim:#}")))
     }
 
     /// A reader that has gone away, such as `head`, is no error.
     pub fn say(self, text: &str) {
         if !self.json && !text.is_empty() {
-            write(std::io::stdout(), text, None);
+            write(std::io::stdout(), &text::shown(text), None);
         }
     }
 
+    /// For the reply of a command, which unlike a verb's still has its credentials.
     pub fn finish(self, reply: Result<Reply>) -> ExitCode {
+        let redacted = |mut reply: Reply| {
+            gm_secrets::redact_json(&mut reply.value);
+            Reply { text: gm_secrets::redact(&reply.text), ..reply }
+        };
+        self.finish_verb(reply.map(redacted).map_err(Error::redacted), false)
+    }
+
+    /// An exact reply is a file's text, which goes into a pipe as it is.
+    pub fn finish_verb(self, reply: Result<Reply>, is_exact: bool) -> ExitCode {
         let code = ExitCode::from(u8::from(reply.is_err()));
         match reply {
-            Ok(reply) if !self.json || reply.value.is_null() => self.say(&reply.text),
-            Err(error) if !self.json => write(std::io::stderr(), &error.to_string(), Some(AnsiColor::Red)),
-            reply => {
-                _ = std::io::stdout().write_all(format!("{}\n", envelope(&reply.map(|reply| reply.value))).as_bytes())
-            }
+            Ok(reply) if self.json && !reply.value.is_null() => print_json(&Ok(reply.value)),
+            Err(error) if self.json => print_json(&Err(error)),
+            Ok(reply) if self.json || reply.text.is_empty() => {}
+            Ok(reply) if is_exact && !std::io::stdout().is_terminal() => write(std::io::stdout(), &reply.text, None),
+            Ok(reply) => write(std::io::stdout(), &text::printable(&reply.text), None),
+            Err(error) => write(std::io::stderr(), &text::printable(&error.to_string()), Some(AnsiColor::Red)),
         }
         code
     }
@@ -73,9 +84,8 @@ impl Output {
     }
 }
 
-/// Text from rows and logs must not be able to drive the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && !"\n\t\r".contains(letter), "\u{fffd}")
+fn print_json(reply: &Result<Value>) {
+    std::io::stdout().write_all(format!("{}\n", envelope(reply)).as_bytes()).ok();
 }
 
 fn write<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite + IsTerminal>(
@@ -89,7 +99,7 @@ fn write<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite + IsTe
         return;
     }
     let mut coloured = String::new();
-    for (number, line) in printable(text).lines().enumerate() {
+    for (number, line) in text.lines().enumerate() {
         let (word, rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
         let colour = first_word.filter(|_| number == 0).or(colour_of(word));
         let style = colour.map_or(Style::new(), |colour| colour.on_default().bold());

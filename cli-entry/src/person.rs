@@ -15,7 +15,7 @@ use gm_messages::{
 use gm_supervisor::{Caller, Supervisor};
 use serde_json::json;
 
-use crate::output::{Reply, printable};
+use crate::output::Reply;
 
 const HOST_MARKS: [&str; 12] = [
     "CLAUDECODE",
@@ -61,7 +61,7 @@ impl Terminal {
     fn ask(&mut self, question: &str) -> Result<String> {
         let mut answer = String::new();
         let asked =
-            write!(self.0, "{}", printable(question)).and_then(|()| BufReader::new(&self.0).read_line(&mut answer));
+            write!(self.0, "{}", text::shown(question)).and_then(|()| BufReader::new(&self.0).read_line(&mut answer));
         asked.map(|_| answer.trim().to_lowercase()).map_err(|cause| Error::io("use the terminal", &cause))
     }
 }

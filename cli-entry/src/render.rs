@@ -25,7 +25,7 @@ pub fn verb(verb: &Verb, reply: &Value, json: bool) -> String {
         return String::new();
     }
     // On stderr, since what a verb prints may be a file's text on its way into a pipe.
-    reply[REMINDER].as_str().inspect(|reminder| eprintln!("note: {}", crate::output::printable(reminder)));
+    reply[REMINDER].as_str().inspect(|reminder| eprintln!("note: {}", text::printable(reminder)));
     body(verb, reply)
 }
 
@@ -302,6 +302,7 @@ fn executed(run: Executed) -> String {
 }
 
 fn file(file: FileText) -> String {
+    file.notice.inspect(|notice| eprintln!("note: {notice}"));
     let rest = file.next_start_line.map(|next| format!("[lines {next} to {} are not shown]", file.total_lines));
     file.content + &rest.unwrap_or_default() + if file.truncated { "[the line was cut]" } else { "" }
 }

@@ -56,7 +56,7 @@ pub fn linted(it: Linted) -> String {
 
 pub fn drafted(it: Drafted) -> String {
     // The draft may be on its way into `git commit -F -`.
-    eprint!("{}", crate::output::printable(&notes(&it.notices)));
+    eprint!("{}", gm_messages::text::printable(&notes(&it.notices)));
     it.output
 }
 

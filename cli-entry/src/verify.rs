@@ -4,11 +4,10 @@ use gm_messages::{
     Result,
     gate::{Finding, GateReport, GateStatus, Verify},
 };
-use gm_storage::disk::{self, Durability};
 use gm_supervisor::{Caller, Supervisor};
 use serde_json::{Value, json};
 
-use crate::{output::Reply, render};
+use crate::{export::Export, output::Reply, render};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,15 +36,14 @@ pub enum Format {
 }
 
 pub async fn run(options: Options, supervisor: &Supervisor, caller: &Caller) -> Result<Reply> {
+    let is_ours =
+        |old: &str| serde_json::from_str(old).is_ok_and(|old: Value| old["runs"][0]["tool"]["driver"]["name"] == "gm");
+    let file = options.sarif.map(|file| Export::new(&file, "SARIF file", is_ours)).transpose()?;
     let accept = options.accept.iter().flat_map(|ids| ids.split_whitespace()).map(str::to_owned).collect();
     let outcome = supervisor.ask(Verify { base: options.base, accept, run_checks: !options.no_checks }, caller).await;
     let gates = outcome.as_ref().map_or_else(gm_messages::Error::gates, |reply| reply.gates.clone());
-    if let Some(file) = options.sarif.filter(|_| !gates.is_empty()) {
-        disk::write(
-            &std::path::absolute(&file).unwrap_or(file),
-            format!("{:#}\n", sarif(&gates)).as_bytes(),
-            Durability::Rebuildable,
-        )?;
+    if let Some(file) = file.filter(|_| !gates.is_empty()) {
+        file.write(&format!("{:#}\n", sarif(&gates)))?;
     }
     if options.format == Format::Sarif && !gates.is_empty() {
         println!("{:#}", sarif(&gates));

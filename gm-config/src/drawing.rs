@@ -51,6 +51,7 @@ fn arrow(notation: Notation, from: &str, to: &str, edge: &Edge) -> String {
 }
 
 fn quote(notation: Notation, text: &str) -> String {
+    let text = &gm_messages::text::shown(text);
     let escape = |letter: char| match (notation, letter) {
         _ if letter.is_control() => " ".to_owned(),
         (Notation::Mermaid, '"' | '#' | '<' | '>' | '&' | '`' | '|' | '%') => format!("#{};", letter as u32),

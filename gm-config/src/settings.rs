@@ -40,7 +40,7 @@ pub struct Settings {
     /// A gate set to `false` is off. One set to `true` guards the end of every walk.
     pub gates: BTreeMap<String, bool>,
     pub ci: CiSettings,
-    /// Default branches that `git_finalize` may push to.
+    /// Default branches that `git_finalize` may push to. Counts only in the user's own configuration.
     pub push_branches: Vec<String>,
     /// Sends a session that changed files without a walk to start one.
     pub require_walk: Option<bool>,

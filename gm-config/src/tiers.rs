@@ -125,8 +125,18 @@ impl<'a> Tiers<'a> {
         let ceiling =
             self.layers.iter().find(|layer| layer.tier == Tier::User).and_then(|user| user.settings()?.finish);
         settings.finish = settings.finish.into_iter().chain(ceiling).min();
+        let users = || self.layers.iter().filter(|it| matches!(it.tier, Tier::User | Tier::UserSource));
         settings.push_branches =
-            self.layers.iter().filter_map(Layer::settings).flat_map(|own| own.push_branches.clone()).collect();
+            users().filter_map(Layer::settings).flat_map(|own| own.push_branches.clone()).collect();
+        // What the user switched off stays off. Their own file comes before their repository.
+        let is_off = |section: &str| {
+            let said =
+                users().filter_map(|layer| layer.config.as_ref().ok()?.as_ref()?.0.value[section]["enabled"].as_bool());
+            said.take(1).any(|is_on| !is_on)
+        };
+        settings.embed.enabled &= !is_off("embed");
+        settings.index.enabled &= !is_off("index");
+        settings.cache.enabled &= !is_off("cache");
         Ok(settings)
     }
 }
@@ -136,10 +146,11 @@ fn users_layer<'a>(home: &std::path::Path) -> Layer<'a> {
 }
 
 /// Only a project switches its gates off or names its CI, a layout describes only the repository that has it, and only
-/// the user says where keys and text are sent.
+/// the user says where keys, text and commits are sent.
 pub(crate) fn may_set(tier: Tier, section: &str) -> bool {
     match section {
         "hive" | "chroma" | "stats" => tier == Tier::User,
+        "push_branches" => matches!(tier, Tier::User | Tier::UserSource),
         "gates" | "ci" | "layers" => matches!(tier, Tier::Project | Tier::ProjectSource),
         "instructions" | "fsm" | "messages" => matches!(tier, Tier::ProjectSource | Tier::UserSource),
         _ => true,

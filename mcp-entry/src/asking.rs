@@ -51,7 +51,7 @@ impl Asking {
             "accept": {"type": "boolean", "title": format!("Accept {}", text::count(questions.len(), "finding")), "default": false},
             "reason": {"type": "string", "title": "Why, for the report"},
         });
-        let request = json!({"mode": "form", "message": message, "requestedSchema": {"type": "object", "properties": fields, "required": ["accept"]}});
+        let request = json!({"mode": "form", "message": text::shown(&message), "requestedSchema": {"type": "object", "properties": fields, "required": ["accept"]}});
         (!questions.is_empty()).then(|| (request, Asked { questions, caller: caller.clone(), report: report.clone() }))
     }
 

@@ -189,7 +189,7 @@ impl ServerHandler for Server {
                 Ok(Err(question)) => return Ok(CallToolResponse::InputRequired(question)),
                 Err(error) => error.into(),
             };
-        let content = vec![ContentBlock::text(text)];
+        let content = vec![ContentBlock::text(gm_messages::text::printable(&text))];
         Ok(if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
 

@@ -226,6 +226,9 @@ pub struct RulesFor(pub String);
 /// Asks what is wrong in these packs, each given as file and text. Every rule is run on its own examples.
 pub struct ProvePacks(pub Vec<(String, String)>);
 
+/// Asks which rules of these packs are for a technology that the project does not use.
+pub struct IdleRules(pub Vec<(String, String)>);
+
 /// Asks the index what these files define and import.
 pub struct Declarations(pub Vec<String>);
 
@@ -264,5 +267,6 @@ crate::messages! {
     Consult => Vec<Remark>;
     RulesFor => Option<String>;
     ProvePacks => Vec<crate::config::Fault>;
+    IdleRules => Vec<crate::config::Fault>;
     Declarations => Declared;
 }

@@ -121,6 +121,11 @@ impl Error {
         self
     }
 
+    pub fn redacted(mut self) -> Self {
+        self.fields.values_mut().for_each(gm_secrets::redact_json);
+        Self { message: gm_secrets::redact(&self.message), hint: gm_secrets::redact(&self.hint), ..self }
+    }
+
     /// Whether the same call may succeed later with nothing else changed.
     pub fn is_transient(&self) -> bool {
         matches!(

@@ -30,6 +30,9 @@ pub struct FileText {
     /// The only line returned is longer than `max_bytes`, and was cut.
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub truncated: bool,
+    /// Says so if the text is not exactly what the file holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,4 +61,7 @@ pub enum Lines {
 pub struct Written {
     pub path: String,
     pub bytes: usize,
+    /// Where the earlier content is, if it would have been lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<String>,
 }

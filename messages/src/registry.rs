@@ -311,3 +311,8 @@ fn decode<T: DeserializeOwned + Send + 'static>(
 fn encode<T: Serialize + 'static>(reply: Erased) -> Value {
     serde_json::json!(reply.downcast::<T>().expect("a route answers with its message's reply type"))
 }
+
+/// Whether this call asks for one named file's text. That comes back exactly, since the caller may write it again.
+pub fn quotes_a_file(verb: &Verb, body: &Value) -> bool {
+    verb.message == TypeId::of::<FsRead>() || (verb.message == TypeId::of::<GitShow>() && body["path"].is_string())
+}

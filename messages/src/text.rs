@@ -26,8 +26,14 @@ pub fn same_word(one: &str, other: &str) -> bool {
 
 const LONGEST_FIELD: usize = 64 << 10;
 
-/// The trimmed value of a field that has to say something.
+/// The trimmed value of a field that has to say something. All that a caller writes for the record comes through
+/// here, so no credential is stored.
 pub fn required(field: &str, value: &str) -> Result<String> {
+    verbatim(field, value).map(|text| gm_secrets::redact(&text))
+}
+
+/// As [`required`], for text that is run or judged, and so must stay as it is.
+pub fn verbatim(field: &str, value: &str) -> Result<String> {
     match value.trim() {
         "" => Err(Error::invalid(format!("`{field}` is empty"), format!("Say something in `{field}`."))),
         text if text.len() > LONGEST_FIELD => {
@@ -64,7 +70,34 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// At most `most` bytes of `text`, with an ellipsis where it was cut.
 pub fn clip(text: &str, most: usize) -> String {
-    if text.len() <= most { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(most)]) }
+    const LONGEST_CREDENTIAL: usize = 2000;
+    if text.len() <= most {
+        return text.to_owned();
+    }
+    // Half of a credential could no longer be recognised.
+    let start = gm_secrets::redact(&text[..text.floor_char_boundary(most.saturating_add(LONGEST_CREDENTIAL))]);
+    let is_whole = start.len() <= most && text.len() <= most + LONGEST_CREDENTIAL;
+    format!("{}{}", &start[..start.floor_char_boundary(most)], if is_whole { "" } else { "..." })
+}
+
+/// Spells out what could drive a terminal or reorder a line. Tabs, form feeds and line ends stay.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for (at, letter) in text.char_indices() {
+        let is_layout = matches!(letter, '\n' | '\t' | '\x0c') || text[at..].starts_with("\r\n");
+        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (letter.is_control() && !is_layout) || reorders {
+            shown.extend(letter.escape_unicode());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
+/// Any text on its way to a person or an agent.
+pub fn shown(text: &str) -> String {
+    printable(&gm_secrets::redact(text))
 }
 
 pub fn indent(text: &str, spaces: usize) -> String {
@@ -80,5 +113,5 @@ pub fn as_plain_markdown(text: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{letter}"),
         _ => letter.to_string(),
     };
-    text.chars().map(escape).collect()
+    shown(text).chars().map(escape).collect()
 }

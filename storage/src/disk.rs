@@ -23,6 +23,28 @@ pub fn write(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     Draft::new(path, bytes, durability)?.publish()
 }
 
+/// As [`write`], for a file that the user named. Through a link, or to a device or pipe, it writes in place, since
+/// replacing the name would cut it off from what it leads to.
+pub fn write_through(path: &Path, bytes: &[u8]) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if !found.is_file() || gm_platform::files::is_hard_linked(&found) => {
+            fs::write(path, bytes).map_err(|cause| unwritable(path, &cause))
+        }
+        _ => write(path, bytes, Durability::Synced),
+    }
+}
+
+/// `text` with the byte-order mark and encoding that `old` had, which reading it took away.
+pub fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
+    let Some((encoding, length)) = encoding_rs::Encoding::for_bom(old) else { return text.into() };
+    let (mark, text) = (&old[..length], text.trim_start_matches('\u{feff}'));
+    if encoding == encoding_rs::UTF_8 {
+        return [mark, text.as_bytes()].concat();
+    }
+    let unit = if encoding == encoding_rs::UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+    mark.iter().copied().chain(text.encode_utf16().flat_map(unit)).collect()
+}
+
 /// A file's next content, on the disk but not yet in its place. Making it is the step that can run out of room.
 pub struct Draft {
     file: NamedTempFile,
@@ -36,7 +58,7 @@ impl Draft {
             let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
             let create =
                 || tempfile::Builder::new().prefix(".tmp-").permissions(Permissions::from_mode(0o666)).tempfile_in(dir);
-            let file = create().or_else(|_| fs::create_dir_all(dir).and_then(|()| create()))?;
+            let file = create().or_else(|_| make_dirs(dir).and_then(|()| create()))?;
             if let Ok(old) = fs::metadata(path) {
                 file.as_file().set_permissions(old.permissions())?;
             }
@@ -54,6 +76,14 @@ impl Draft {
         let dir = self.path.parent().filter(|_| self.durability == Durability::Synced);
         dir.map_or(Ok(()), |dir| File::open(dir)?.sync_all()).map_err(|cause| unwritable(&self.path, &cause))
     }
+}
+
+/// Makes a folder with its parents. What is made in gm's home is private.
+pub fn make_dirs(dir: &Path) -> io::Result<()> {
+    if crate::project::home().is_some_and(|home| dir.starts_with(home)) && !dir.exists() {
+        return gm_platform::files::make_private_dir(dir);
+    }
+    fs::create_dir_all(dir)
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {

@@ -1,7 +1,7 @@
 //! Locks between processes. The operating system frees one when its holder dies.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{File, TryLockError},
     path::Path,
     sync::mpsc,
     time::Duration,
@@ -17,7 +17,7 @@ impl Lock {
     pub fn take(path: &Path, what: &str, patience: Duration, cancel: &Cancel) -> Result<Self> {
         let failed = |cause| Error::io(format_args!("lock {}", path.display()), &cause);
         let open = || File::options().create(true).append(true).open(path);
-        let file = open().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open()));
+        let file = open().or_else(|_| path.parent().map_or(Ok(()), crate::disk::make_dirs).and_then(|()| open()));
         let file = file.map_err(failed)?;
         match file.try_lock() {
             Ok(()) => return Ok(Self(file)),

@@ -62,6 +62,13 @@ impl Project {
         }
     }
 
+    /// Closes gm's folders to other users. Where that fails gm cannot write there either, and says so when it tries.
+    pub fn make_private(&self) {
+        for dir in [&self.git_dir].into_iter().chain(self.main_store.as_ref().map(|_| &self.common_dir)) {
+            gm_platform::files::make_private_dir(&dir.join("gm")).ok();
+        }
+    }
+
     /// The git directory that the repository's worktrees share.
     pub fn common_dir(&self) -> &Path {
         &self.common_dir
@@ -107,6 +114,19 @@ impl Project {
         self.git_dir.join("gm").join(name)
     }
 
+    /// A new folder for content of the user's that gm is about to replace or remove. Nothing clears these.
+    pub fn saved(&self) -> PathBuf {
+        self.shared("saved").join(crate::random_suffix())
+    }
+
+    /// The top levels of all the repository's worktrees.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let linked = self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
+        let named = |dir: PathBuf| Some(dir.join(std::fs::read_to_string(dir.join("gitdir")).ok()?.trim_end()));
+        let git_files = linked.filter_map(|entry| named(entry.path())).chain(self.common_dir.canonicalize());
+        git_files.filter(|file| file.ends_with(".git")).filter_map(|it| it.parent()?.canonicalize().ok()).collect()
+    }
+
     /// The output of the run behind a receipt.
     pub fn receipt_log(&self, id: &str) -> PathBuf {
         self.shared("logs").join(format!("{id}.log"))
@@ -125,6 +145,7 @@ impl Project {
     pub fn post(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let ignore_file = self.spool(".gitignore")?;
         if !ignore_file.exists() {
+            gm_platform::files::make_private_dir(&self.spool("")?).ok();
             disk::write(&ignore_file, b"*\n", Durability::Rebuildable)?;
         }
         disk::write(&self.spool(name)?, bytes, Durability::Rebuildable)

@@ -153,7 +153,7 @@ pub fn lint(text: &str, kind: TextKind, policy: &TextPolicy, by_agent: bool) -> 
 
 impl Handle<ValidateText> for AdviserActor {
     fn handle(&self, request: ValidateText, _: &Call) -> Result<Linted> {
-        let (text, policy) = (text::required("text", &request.text)?, self.policy(request.policy)?);
+        let (text, policy) = (text::verbatim("text", &request.text)?, self.policy(request.policy)?);
         let mut linted = lint(&text, request.kind.unwrap_or_default(), &policy, request.by_agent.unwrap_or(true));
         if linted.errors.is_empty() {
             return Ok(linted);

@@ -10,7 +10,7 @@ use gm_actor::{Call, Handle};
 use gm_config::packs::{self, Rule};
 use gm_messages::{
     Code, Error, Result,
-    advice::{Advice, CheckRules, Counsel, ListRules, ListedRule, ProvePacks, Remark, RuleList, RulesFor},
+    advice::{Advice, CheckRules, Counsel, IdleRules, ListRules, ListedRule, ProvePacks, Remark, RuleList, RulesFor},
     config::Fault,
     text,
     tree::{Freshness, TakePicture},
@@ -45,6 +45,21 @@ impl Shelf {
         self.detectors.iter().filter(|it| !is_off(&it.rule) && it.rule.technologies().any(is_used)).collect()
     }
 
+    /// The added rules that never run here. A mistyped technology looks just like one that is not used.
+    fn idle(&self, stack: &BTreeSet<String>) -> Vec<Fault> {
+        let is_used = |name: String| stack.contains(&name) || FOR_EVERY_STACK.contains(&name.as_str());
+        let added =
+            self.detectors.iter().map(|it| &it.rule).filter(|it| self.packs.iter().any(|pack| pack.0 == it.file));
+        let fault = |rule: &Rule| {
+            let near = text::suggest(&text::nearest(&rule.technology, stack.iter().map(String::as_str)));
+            let technology = text::clip(&rule.technology, 60);
+            rule.fault(format_args!(
+                "does not run here: the project does not use its technology, `{technology}`. {near}"
+            ))
+        };
+        added.filter(|rule| !rule.technologies().any(is_used)).map(fault).collect()
+    }
+
     fn notices(&self) -> Vec<String> {
         self.faults.iter().map(Fault::to_string).collect()
     }
@@ -73,7 +88,8 @@ impl AdviserActor {
 
     pub(crate) fn check_rules(&self, material: &Material, counsel: &Counsel, call: &Call) -> Result<Advice> {
         let shelf = self.shelf(counsel);
-        let detectors = shelf.chosen(counsel, &self.stack(&material.picture));
+        let stack = self.stack(&material.picture);
+        let detectors = shelf.chosen(counsel, &stack);
         let in_file = |(path, lines): &(String, _)| {
             call.cancel.check()?;
             let (mut advice, mut readers) = (Advice::default(), Vec::new());
@@ -98,7 +114,7 @@ impl AdviserActor {
                     path: path.clone(),
                     line,
                     message: format!("{}. {}", rule.name, rule.remedy().unwrap_or_default()).trim().to_owned(),
-                    text: text::clip(&gm_secrets::redact(source.lines[line as usize - 1].trim()), 200),
+                    text: text::clip(source.lines[line as usize - 1].trim(), 200),
                 };
                 match found {
                     Ok(lines) => advice.findings.extend(lines.into_iter().map(remark)),
@@ -108,6 +124,9 @@ impl AdviserActor {
             Ok(Advice { files: 1, ..advice })
         };
         let (mut all, mut notices) = (Advice::default(), BTreeSet::from_iter(shelf.notices()));
+        // A shared pack has many rules for other stacks, so only the project's own are told of.
+        let own = shelf.idle(&stack).into_iter().filter(|fault| fault.file.starts_with(".gm/"));
+        notices.extend(own.take(5).map(|fault| fault.to_string()));
         for advice in material.files.par_iter().map(in_file).collect::<Result<Vec<_>>>()? {
             all.files += advice.files;
             all.findings.extend(advice.findings);
@@ -168,6 +187,12 @@ impl Handle<RulesFor> for AdviserActor {
         let bears = |id: &String| shelf.detectors.iter().any(|it| it.rule.id == *id && bearing(&it.rule, &words) >= 3);
         let names: Vec<_> = list.rules.iter().filter(|it| bears(&it.id)).take(3).map(|it| it.name.as_str()).collect();
         Ok((!names.is_empty()).then(|| format!("Watch for: {}. `rules` lists more.", names.join("; "))))
+    }
+}
+
+impl Handle<IdleRules> for AdviserActor {
+    fn handle(&self, IdleRules(packs): IdleRules, call: &Call) -> Result<Vec<Fault>> {
+        Ok(Shelf::new(&packs).idle(&self.stack(&*call.ask(TakePicture(Freshness::Watched))?)))
     }
 }
 

@@ -80,7 +80,8 @@ impl Attempt {
             scope.spawn(summary::prepare);
             job.run(cancel)
         })?;
-        let mut output = anstream::adapter::strip_str(&finished.stdout).to_string();
+        gm_secrets::learn_from(dir);
+        let mut output = gm_secrets::redact(&anstream::adapter::strip_str(&finished.stdout).to_string());
         if let Some(lab) = lab {
             output = lab.with_real_paths(&output);
         }
@@ -96,7 +97,7 @@ impl Attempt {
     pub fn excerpt(&self) -> String {
         match self.status {
             CheckStatus::Pass => String::new(),
-            _ => self.excerpt.clone().unwrap_or_else(|| gm_secrets::redact(&excerpt::of(&self.output))),
+            _ => self.excerpt.clone().unwrap_or_else(|| excerpt::of(&self.output)),
         }
     }
 }

@@ -85,6 +85,7 @@ impl ChecksActor {
             gm_process::command(if program[0].contains('/') { root.join(program[0]) } else { program[0].into() }, root);
         arguments(command.args(&program[1..]), source.path(), result.path());
         let finished = Job::new(command, Duration::from_millis(limit_ms)).run(&call.cancel)?;
+        gm_secrets::learn_from(root);
         let receipt = Receipt {
             id: receipts::new_id(),
             seq: 0,
@@ -158,8 +159,9 @@ fn time_limit(script: &Script) -> Result<(&str, Millis)> {
 }
 
 fn both_ends(stream: &str) -> String {
+    let stream = gm_secrets::redact(stream);
     if stream.len() <= LONGEST_STREAM {
-        return stream.to_owned();
+        return stream;
     }
     let (start, end) =
         (stream.floor_char_boundary(LONGEST_STREAM / 2), stream.floor_char_boundary(stream.len() - LONGEST_STREAM / 2));

@@ -35,7 +35,14 @@ pub fn keep(
     names: Option<&TestNames>,
 ) -> Result<Receipt> {
     let log = project.receipt_log(&receipt.id);
-    disk::write(&log, output.as_bytes(), Durability::Rebuildable)?;
+    let hidden = |texts: &[String]| texts.iter().map(|text| gm_secrets::redact(text)).collect();
+    let names = names.map(|names| TestNames { passed: hidden(&names.passed), failed: hidden(&names.failed) });
+    let (names, named_run) = (names.as_ref(), records::last_named_run(&receipt.dir, &receipt.command));
+    receipt.flaky = hidden(&receipt.flaky);
+    for text in [&mut receipt.command, &mut receipt.excerpt].into_iter().chain(&mut receipt.unmeasured) {
+        *text = gm_secrets::redact(text);
+    }
+    disk::write(&log, gm_secrets::redact(output).as_bytes(), Durability::Rebuildable)?;
     // Listing the logs costs more than a quick run, so a small one does it by chance.
     if output.len() > SMALL_LOG || receipt.id.ends_with('0') {
         aging::trim_folder(&log, MOST_LOGS, MOST_LOG_BYTES);
@@ -49,7 +56,7 @@ pub fn keep(
         if names.is_none() || fingerprint.is_some_and(|it| it.starts_with(IN_LAB)) {
             return Ok(());
         }
-        writer.put(&records::last_named_run(&receipt.dir, &receipt.command), &receipt.id)
+        writer.put(&named_run, &receipt.id)
     };
     project.store.write(|writer| {
         receipt.seq = writer.log(&call.session, Event::Receipt { id: receipt.id.clone() })?;
@@ -80,6 +87,8 @@ impl Handle<ReadReceipt> for ChecksActor {
         let log = disk::read(&self.project.receipt_log(&receipt.id), u64::MAX)?;
         let output =
             log.map_or("[This output is old, and was removed to make room.]".to_owned(), |log| disk::lossy(&log));
+        // An earlier version kept it as it was, and a page could cut a credential in two.
+        let output = gm_secrets::redact(&output);
         let (start, end) =
             (output.floor_char_boundary(offset), output.floor_char_boundary(offset.saturating_add(PAGE)));
         let next_offset = (end < output.len()).then_some(end);

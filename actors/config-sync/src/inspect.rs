@@ -52,6 +52,7 @@ impl Handle<FsmValidate> for ConfigSyncActor {
         };
         if !packs.is_empty() {
             report.checked.extend(packs.iter().map(|(file, _)| file.clone()));
+            report.warnings.extend(call.ask(gm_messages::advice::IdleRules(packs.clone()))?);
             report.problems.extend(call.ask(gm_messages::advice::ProvePacks(packs))?);
         }
         if report.problems.is_empty() {

@@ -15,7 +15,7 @@ use std::{
 use foldhash::HashSet;
 use gm_actor::{Actor, Call, Handle, Lifetime};
 use gm_messages::{
-    Result,
+    Code, Error, Result,
     embed::{CountVectors, Embed, Lacking, Nearest, Shelf, Vectorise},
 };
 use gm_storage::{Project, lock::Lock};
@@ -88,6 +88,14 @@ impl Handle<Vectorise> for EmbedderActor {
 
 impl Handle<Embed> for EmbedderActor {
     fn handle(&self, request: Embed, call: &Call) -> Result<bool> {
+        // Callers fall back on the defaults when a project's config is broken, and the user's word must hold even then.
+        if fetch::present().is_err() && !gm_config::Tiers::user_settings()?.embed.enabled {
+            return Err(Error::new(
+                Code::ModelUnavailable,
+                "`embed.enabled` is false",
+                "Only the user can change that.",
+            ));
+        }
         fetch::ensure(&call.cancel, &*call.progress)?;
         let shelf = &self.shelves[request.shelf as usize];
         let patience = if request.is_urgent { Duration::from_millis(request.cpu_budget) } else { Duration::ZERO };

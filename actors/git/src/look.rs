@@ -99,7 +99,9 @@ impl Handle<GitDiff> for GitActor {
             .flag("--cached", request.staged)
             .flag("--stat", request.stat)
             .args(range);
-        Ok(page(diff.paths(&self.pathspecs(&request.paths)?).output()?, request.offset, request.limit.unwrap_or(PAGE)))
+        // Before it is cut into pages, where half of a credential would not be recognised.
+        let text = gm_secrets::redact(&diff.paths(&self.pathspecs(&request.paths)?).output()?);
+        Ok(page(text, request.offset, request.limit.unwrap_or(PAGE)))
     }
 }
 
@@ -111,7 +113,8 @@ impl Handle<GitShow> for GitActor {
             Some(path) => show.arg(format!("{revision}:{}", self.project.relative(path)?)),
             None => show.flag("--stat", request.stat).arg(revision).paths(&self.pathspecs(&request.paths)?),
         };
-        Ok(page(show.output()?, request.offset, if request.full { usize::MAX } else { PAGE }))
+        let text = show.output().map(|text| if request.path.is_some() { text } else { gm_secrets::redact(&text) })?;
+        Ok(page(text, request.offset, if request.full { usize::MAX } else { PAGE }))
     }
 }
 

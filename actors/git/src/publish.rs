@@ -123,7 +123,9 @@ impl Handle<GitFinalize> for GitActor {
         if pushes && reply.branch.as_ref().is_none_or(is_guarded) {
             let own = format!("gm/{}", walk.id);
             self.run("switch", call).args(["--no-track", "--create", &own]).said()?;
-            reply.steps.push(format!("moved to the branch {own}"));
+            reply.steps.push(format!(
+                "moved to the branch {own}; only `push_branches` in the user's own config lets gm push a default branch"
+            ));
             reply.branch = Some(own);
         }
         let committed = self.commit(&GitCommit { message, paths: request.paths, ..GitCommit::default() }, call)?;

@@ -57,6 +57,9 @@ fn read(model: &Model, body: &str) -> Result<Reply> {
         }
     };
     let [input, output] = counts.map(|name| json["usage"][name].as_u64());
+    // Some servers leave the reasoning out of the reply's count, and charge for it all the same.
+    let rest = json["usage"]["total_tokens"].as_u64().zip(input).map(|(total, input)| total.saturating_sub(input));
+    let output = output.max(rest);
     let is_refused = ["refusal", "content_filter"].iter().any(|it| reason == it);
     Ok(Reply {
         text: if is_refused { String::new() } else { text },

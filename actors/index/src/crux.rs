@@ -11,6 +11,7 @@ use gm_messages::{
     Error, Result,
     check::ReadReceipt,
     search::{Crux, Rarities, Rarity, Texts},
+    tree::{Files, Freshness, TakePicture},
 };
 
 use crate::{IndexActor, grep, scope::Scope};
@@ -32,9 +33,28 @@ fn count(source: impl Read, number: usize, tally: &mut Tally<(usize, u64)>) -> i
         if !line.ends_with(b"\n") {
             source.skip_until(b'\n')?;
         }
-        tally.add(&String::from_utf8_lossy(&line), (number, at));
+        let text = String::from_utf8_lossy(&line);
+        // A shape keeps only the start of a long line, which could end inside a credential.
+        let hidden = (text.len() > gm_crux::LONGEST_LINE).then(|| gm_secrets::redact(&text));
+        tally.add(hidden.as_deref().unwrap_or(&text), (number, at));
     }
     Ok(())
+}
+
+/// An ignored file is read if it is named, is a log, or is in a named folder that is all ignored. Others, such as
+/// `.env`, only happen to be in the folder.
+fn is_meant(path: &str, places: &[String], seen: &Files) -> bool {
+    let is_all_ignored = |place: &String| {
+        let folder = format!("{place}/");
+        !place.is_empty()
+            && path.starts_with(&folder)
+            && seen.range(folder.clone()..).next().is_none_or(|(file, _)| !file.starts_with(&folder))
+    };
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_log = name.split('.').skip(1).any(|part| part == "log");
+    seen.contains_key(path)
+        || places.iter().any(|place| place == path)
+        || (!name.starts_with(".env") && (is_log || places.iter().any(is_all_ignored)))
 }
 
 impl Handle<Crux> for IndexActor {
@@ -53,7 +73,9 @@ impl Handle<Crux> for IndexActor {
             }
             (paths @ [_, ..], None, None) => {
                 let scope = Scope::new(&self.project, paths, &None, &None)?;
-                let paths = grep::walk(&self.project.root, &scope, &scope.places);
+                let mut paths = grep::walk(&self.project.root, &scope, &scope.places);
+                let picture = call.ask(TakePicture(Freshness::Watched))?;
+                paths.retain(|path| is_meant(path, &scope.places, &picture.files));
                 for (number, path) in paths.iter().enumerate() {
                     call.cancel.check()?;
                     let counted =
@@ -68,7 +90,7 @@ impl Handle<Crux> for IndexActor {
         let rarity = |shape: gm_crux::Shape<(usize, u64)>| Rarity {
             path: names.get(shape.place.0).cloned().unwrap_or_default(),
             line: shape.place.1,
-            text: gm_secrets::redact(&shape.text),
+            text: shape.text,
             count: shape.count,
         };
         let lines = tally.rarest(request.limit.unwrap_or(USUAL_SHAPES)).into_iter().map(rarity).collect();

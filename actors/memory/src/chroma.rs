@@ -14,6 +14,9 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// The most that Chroma's hosted service takes at once.
 pub const BATCH: usize = 300;
 
+const LONGEST_HOSTED_DOCUMENT: usize = 16_384;
+const LONGEST_HOSTED_KEY: usize = 128;
+
 pub struct Collection<'a> {
     url: String,
     token: Option<String>,
@@ -73,7 +76,7 @@ impl<'a> Collection<'a> {
         };
         let answer = post.send(self.cancel)?;
         let reply = answer.is_success().then(|| serde_json::from_str(&answer.body).ok()).flatten();
-        reply.ok_or_else(|| Error::new(Code::ServiceFailed, answer.complaint(), ""))
+        reply.ok_or_else(|| Error::new(Code::ServiceFailed, answer.complaint(), "").with("status", answer.status))
     }
 
     pub fn versions(&self) -> Result<HashMap<String, Version>> {
@@ -94,7 +97,25 @@ impl<'a> Collection<'a> {
         Ok(page.ids.into_iter().zip(page.documents.into_iter().flatten()).collect())
     }
 
-    pub fn upsert(&self, records: &[Record]) -> Result<()> {
+    /// Returns the keys of those that the server refuses as too long. Its own limits are not known, so each that is
+    /// beyond the hosted service's goes alone, and takes no other with it.
+    pub fn upsert(&self, records: Vec<Record>) -> Result<Vec<String>> {
+        let is_long = |it: &Record| it.document.len() > LONGEST_HOSTED_DOCUMENT || it.key.len() > LONGEST_HOSTED_KEY;
+        let (long, usual): (Vec<_>, Vec<_>) = records.into_iter().partition(is_long);
+        if !usual.is_empty() {
+            self.send(&usual)?;
+        }
+        let mut refused = Vec::new();
+        for record in long {
+            match self.send(std::slice::from_ref(&record)) {
+                Err(error) if error.fields.contains_key("status") => refused.push(record.key),
+                sent => sent?,
+            }
+        }
+        Ok(refused)
+    }
+
+    fn send(&self, records: &[Record]) -> Result<()> {
         let column = |of: fn(&Record) -> Value| records.iter().map(of).collect::<Value>();
         let body = json!({
             "ids": column(|it| json!(it.key)),

@@ -39,6 +39,9 @@ pub struct Front {
     pub anchors: Vec<Anchor>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Link>,
+    /// Marks of its earlier texts, by which two clones tell a correction from a clash.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<String>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -85,6 +88,15 @@ pub fn key_for(namespace: &str, text: &str) -> String {
 }
 
 impl Memory {
+    pub fn text_mark(&self) -> String {
+        format!("t{:08x}", self.text_id >> 32)
+    }
+
+    /// Whether its writer had seen the other's text.
+    pub fn knows(&self, other: &Self) -> bool {
+        self.text == other.text || self.front().replaces.contains(&other.text_mark())
+    }
+
     pub fn new(key: &str, text: &str, front: Front) -> Self {
         Self {
             key: key.to_owned(),

@@ -18,11 +18,11 @@ use crate::{
     file::{self, Front, Memory},
     library::{Catalog, GENERATED, TEAM, WRITTEN},
     rank,
-    standing::DAY,
 };
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const MOST_ANCHORS: usize = 50;
+const MOST_REPLACED: usize = 20;
 const MOST_GENERATED: usize = 2000;
 /// A confirmation closes this share of the gap to certainty.
 const CONFIRMATION: f32 = 0.4;
@@ -38,8 +38,8 @@ pub fn checked_key(key: &str) -> Result<&str> {
 }
 
 fn without_secrets(field: &str, value: &str) -> Result<String> {
-    let value = text::required(field, value)?.replace("\r\n", "\n");
-    if !gm_secrets::find(&value).is_empty() {
+    let value = text::verbatim(field, value)?.replace("\r\n", "\n");
+    if gm_secrets::redact(&value) != value {
         let hint = "Say where the secret is kept, not what it is.";
         return Err(Error::new(
             Code::SecretRefused,
@@ -51,7 +51,7 @@ fn without_secrets(field: &str, value: &str) -> Result<String> {
     Ok(value.replace("\n<<<<<<<", "\n <<<<<<<").replace("\n>>>>>>>", "\n >>>>>>>"))
 }
 
-fn not_found(key: &str, catalog: &Catalog) -> Error {
+pub fn not_found(key: &str, catalog: &Catalog) -> Error {
     let broken = catalog.unreadable.iter().find(|(path, _)| path.ends_with(&format!("/{key}.md")));
     let missing = || {
         Error::new(Code::NotFound, format!("there is no memory `{}`", text::clip(key, 80)), "`recall` gives the keys.")
@@ -166,7 +166,9 @@ impl Handle<Memorize> for MemoryActor {
         let (now, old) = (gm_storage::now(), self.judge(&catalog)?.find(key)?.map(|card| &card.memory));
         let mut front = old.map_or(Front { created: now, ..Front::default() }, |old| old.front().clone());
         front.updated = now.max(catalog.get(key).map_or(0, |card| card.memory.updated + 1));
-        if old.is_some_and(|old| old.text != text) {
+        if let Some(old) = old.filter(|old| old.text != text) {
+            front.replaces.insert(0, old.text_mark());
+            front.replaces.truncate(MOST_REPLACED);
             (front.confirmed_in, front.invalid, front.confidence) = (Vec::new(), None, None);
         }
         (front.kind, front.ns, front.tier) = (kind.or(front.kind), namespace.or(front.ns), request.tier.or(front.tier));
@@ -234,56 +236,6 @@ impl Handle<MemoryLink> for MemoryActor {
             front.links.retain(|known| *known != link);
             if remove { Ok(()) } else { self.link(key.trim(), front, link, catalog) }
         })
-    }
-}
-
-impl Handle<Forget> for MemoryActor {
-    fn handle(&self, request: Forget, call: &Call) -> Result<Forgotten> {
-        if request.key.is_none() && !request.stale && request.unused_days.is_none() {
-            return Err(Error::invalid("nothing was named", "Pass a `key`, `stale: true` or `unused_days`."));
-        }
-        let is_in_bulk = !request.dry_run && (request.stale || request.unused_days.is_some());
-        if is_in_bulk && self.collection(&gm_config::Tiers::user_settings()?.chroma).is_some() {
-            let message = "these memories are the team's, and what is stale or unused here may not be so for others";
-            return Err(Error::invalid(message, "List them with `dry_run: true`, and forget each by its key."));
-        }
-        let (lock, catalog) = (self.lock(call)?, self.catalog()?);
-        let mut judge = self.judge(&catalog)?;
-        let mut keys = Vec::new();
-        if let Some(key) = request.key.as_deref().map(str::trim) {
-            catalog
-                .get(key)
-                .map(drop)
-                .or(judge.is_forgotten(key)?.then_some(()))
-                .ok_or_else(|| not_found(key, &catalog))?;
-            keys.push(key.to_owned());
-        }
-        let before = request.unused_days.map(|days| gm_storage::now().saturating_sub(u64::from(days.get()) * DAY));
-        for memory in catalog.cards.iter().map(|card| &card.memory).filter(|_| request.stale || before.is_some()) {
-            call.cancel.check()?;
-            let (hit, used) = (judge.hit(memory)?, judge.usage(memory)?.last);
-            // A file that a person wrote may have no date, and then has no age.
-            let is_unused =
-                hit.tier == MemoryTier::Working && memory.updated > 0 && Some(memory.updated.max(used)) < before;
-            keys.extend((is_unused || (request.stale && hit.status >= MemoryStatus::Stale)).then_some(hit.key));
-        }
-        keys.sort();
-        keys.dedup();
-        if !request.dry_run && !keys.is_empty() {
-            // The mark comes first. It hides the copies that a checkout or a merge brings back.
-            self.project.shared_store().write(|writer| {
-                keys.iter().try_for_each(|key| {
-                    writer
-                        .put(&records::forgotten(key), &gm_storage::now())
-                        .and_then(|()| writer.remove(&records::usage(key)))
-                })
-            })?;
-            for ((home, dir), key) in catalog.places.iter().flat_map(|place| keys.iter().map(move |key| (place, key))) {
-                home.resolve(dir).map(|dir| std::fs::remove_file(dir.join(format!("{key}.md")))).ok();
-            }
-        }
-        drop(lock);
-        Ok(Forgotten { forgotten: keys, dry_run: request.dry_run, notices: Vec::from_iter(self.share(true, call)) })
     }
 }
 

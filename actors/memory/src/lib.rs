@@ -4,6 +4,7 @@ mod chroma;
 mod failures;
 mod file;
 mod fog;
+mod forget;
 mod keep;
 mod library;
 mod rank;

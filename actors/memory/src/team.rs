@@ -1,24 +1,33 @@
-//! Sharing memories through a team's ChromaDB. Both sides hold everything, and the later version of each wins. So
+//! Sharing memories through a team's ChromaDB. Both sides hold everything, and the later version of each wins; a
+//! text that its writer had not seen is kept under a key of its own. So
 //! ranking and staleness stay local, and nothing is lost or hidden while the server is away.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use gm_actor::Call;
 use gm_config::services::ChromaSettings;
-use gm_messages::{Millis, Result, embed::Vectorise};
+use gm_messages::{Millis, Result, embed::Vectorise, text};
 use gm_storage::{cache, records};
 
 use crate::{
     MemoryActor,
     chroma::{BATCH, Collection, Record, Version},
-    file::{self, Memory},
+    file::{self, Front, Memory},
     keep,
-    library::{GENERATED, TEAM},
+    library::{Catalog, GENERATED, TEAM, WRITTEN},
 };
 
 const DIMENSIONS: usize = 384;
 /// A first exchange of thousands is spread over several calls.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+struct Exchanged {
+    is_whole: bool,
+    notices: Vec<String>,
+}
 
 impl MemoryActor {
     /// Only the user can say this, or a cloned project could name another's collection and read it.
@@ -49,8 +58,11 @@ impl MemoryActor {
         let outcome =
             Collection::open(server, &settings.chroma, name, &call.cancel).and_then(|it| self.exchange(&it, call));
         let notice = match outcome {
-            Ok(true) => None,
-            Ok(false) => return Some("Not all memories have been exchanged with the team's ChromaDB yet.".to_owned()),
+            Ok(Exchanged { is_whole: true, notices }) => {
+                cache::save(&file, &(gm_storage::now(), None::<String>));
+                return (!notices.is_empty()).then(|| notices.join(" "));
+            }
+            Ok(_) => return Some("Not all memories have been exchanged with the team's ChromaDB yet.".to_owned()),
             Err(error) => Some(format!(
                 "The team's ChromaDB cannot be used ({}), so gm goes by the local store and sends changes later.",
                 error.message
@@ -72,13 +84,34 @@ impl MemoryActor {
         outgoing.iter().map(record).collect()
     }
 
-    /// Whether it got through everything.
-    fn exchange(&self, collection: &Collection, call: &Call) -> Result<bool> {
+    fn fetch(&self, collection: &Collection, keys: &[&String]) -> Result<Vec<Arc<Memory>>> {
+        let is_sound = |(key, document): &&(String, Option<String>)| {
+            keys.contains(&key) && document.as_ref().is_some_and(|it| it.len() as u64 <= file::LARGEST)
+        };
+        let documents = collection.documents(keys)?;
+        Ok(documents.iter().filter(is_sound).filter_map(|(key, it)| Memory::parse(key, it.as_ref()?).ok()).collect())
+    }
+
+    /// Keeps the text of `loser` as a memory of its own, unless `winner` was written to replace it. Every clone
+    /// makes the same key.
+    fn keep_clash(&self, winner: &Memory, loser: &Memory, catalog: &Catalog) -> Result<Option<Memory>> {
+        let key = format!("{}.{}", &loser.key[..loser.key.floor_char_boundary(100)], loser.text_mark());
+        let is_known =
+            catalog.get(&key).is_some() || self.project.shared_store().get(&records::forgotten(&key))?.is_some();
+        if is_known || winner.knows(loser) || gm_secrets::redact(&winner.text) == gm_secrets::redact(&loser.text) {
+            return Ok(None);
+        }
+        let kept = Memory::new(&key, &loser.text, Front { key: None, replaces: Vec::new(), ..loser.front().clone() });
+        self.add(WRITTEN.dir, &kept).map(|()| Some(kept))
+    }
+
+    fn exchange(&self, collection: &Collection, call: &Call) -> Result<Exchanged> {
         let (started, mut theirs) = (Instant::now(), collection.versions()?);
         theirs.retain(|key, _| keep::checked_key(key).is_ok_and(|checked| checked == key));
         let (lock, catalog, store) = (self.lock(call)?, self.catalog()?, self.project.shared_store());
         let reader = store.read()?;
         let (mut incoming, mut buried, mut outgoing) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut overwritten, mut clashes) = (Vec::new(), Vec::new());
         for (key, version) in &theirs {
             let (memory, gone) = (catalog.get(key).map(|card| &*card.memory), reader.get(&records::forgotten(key))?);
             let ours = memory.map(|it| it.updated).max(gone);
@@ -90,6 +123,7 @@ impl MemoryActor {
                     outgoing.push((&**key, Version { updated: then.max(version.updated + 1), gone: true }, None))
                 }
                 (std::cmp::Ordering::Greater, None) => {
+                    overwritten.extend((!version.gone).then_some(key));
                     outgoing.push((key, Version { updated: ours.unwrap_or(0), gone: false }, memory))
                 }
                 (std::cmp::Ordering::Equal, None) => {}
@@ -113,22 +147,40 @@ impl MemoryActor {
                 .write(|writer| buried.iter().try_for_each(|(key, then)| writer.put(&records::forgotten(key), then)))?;
         }
         for keys in incoming.chunks(BATCH).take_while(|_| started.elapsed() < PATIENCE) {
-            let documents = collection.documents(keys)?;
-            let is_sound = |(key, document): &&(String, Option<String>)| {
-                keys.contains(&key) && document.as_ref().is_some_and(|it| it.len() as u64 <= file::LARGEST)
-            };
-            let memories =
-                documents.iter().filter(is_sound).filter_map(|(key, it)| Memory::parse(key, it.as_ref()?).ok());
-            let memories: Vec<_> = memories.collect();
+            let memories = self.fetch(collection, keys)?;
+            for (theirs, ours) in memories.iter().filter_map(|it| Some((it, catalog.get(&it.key)?))) {
+                clashes.extend(self.keep_clash(theirs, &ours.memory, &catalog)?);
+            }
             memories.iter().try_for_each(|memory| self.add(TEAM.dir, memory))?;
             store.write(|writer| {
                 memories.iter().try_for_each(|memory| writer.remove(&records::forgotten(&memory.key)))
             })?;
         }
-        drop(lock);
-        for batch in outgoing.chunks(BATCH).take_while(|_| started.elapsed() < PATIENCE) {
-            collection.upsert(&self.records(batch, call)?)?;
+        for keys in overwritten.chunks(BATCH) {
+            for (theirs, ours) in
+                self.fetch(collection, keys)?.iter().filter_map(|it| Some((it, catalog.get(&it.key)?)))
+            {
+                clashes.extend(self.keep_clash(&ours.memory, theirs, &catalog)?);
+            }
         }
-        Ok(started.elapsed() < PATIENCE)
+        drop(lock);
+        outgoing
+            .splice(0..0, clashes.iter().map(|it| (&*it.key, Version { updated: it.updated, gone: false }, Some(it))));
+        let mut refused = Vec::new();
+        for batch in outgoing.chunks(BATCH).take_while(|_| started.elapsed() < PATIENCE) {
+            refused.extend(collection.upsert(self.records(batch, call)?)?);
+        }
+        let mut notices = Vec::new();
+        if !clashes.is_empty() {
+            let keys = text::some_of(clashes.iter().map(|it| &it.key), 5);
+            notices.push(format!("Two clones wrote different texts under one key. The earlier is kept as {keys}."));
+        }
+        if !refused.is_empty() {
+            let keys = text::some_of(refused, 5);
+            notices.push(format!(
+                "The team's ChromaDB takes no text or key as long as those of {keys}, so they stay in this clone."
+            ));
+        }
+        Ok(Exchanged { is_whole: started.elapsed() < PATIENCE, notices })
     }
 }

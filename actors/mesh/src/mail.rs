@@ -15,7 +15,7 @@ const MOST_UNSENT: usize = 500;
 
 impl Handle<MeshSend> for MeshActor {
     fn handle(&self, MeshSend { text, to }: MeshSend, call: &Call) -> Result<Posted> {
-        let (me, text) = (self.member()?, text::required("text", &text)?);
+        let (me, text) = (self.member()?, text::verbatim("text", &text)?);
         if text.len() > LONGEST {
             return Err(Error::new(
                 Code::TooLarge,
@@ -23,7 +23,7 @@ impl Handle<MeshSend> for MeshActor {
                 "Commit a file, and name it.",
             ));
         }
-        if !gm_secrets::find(&text).is_empty() {
+        if gm_secrets::redact(&text) != text {
             let message = "the message holds a credential, and all who can read the remote could read it";
             return Err(Error::new(Code::SecretRefused, message, "Say where the secret is kept, not what it is."));
         }

@@ -5,14 +5,22 @@ use std::time::Duration;
 use gm_actor::{Call, Handle};
 use gm_messages::{
     Code, Error, Result,
+    digest::Digest,
     files::{FileText, FsRead, FsWrite, Lines, Written},
 };
-use gm_storage::disk::{self, Durability};
+use gm_storage::{
+    cache,
+    disk::{self, Durability},
+};
+use gm_worktree::share;
 
 use crate::RepoActor;
 
 const LARGEST: u64 = 256 << 20;
 const DEFAULT_BYTES: usize = 64 << 10;
+const WRITES_REMEMBERED: usize = 1000;
+const NOT_UTF8: &str =
+    "This file is not UTF-8, so some bytes are shown as U+FFFD. Edit it with the `bash` or `python` verb.";
 
 impl Handle<FsRead> for RepoActor {
     fn handle(&self, read: FsRead, _: &Call) -> Result<FileText> {
@@ -23,7 +31,9 @@ impl Handle<FsRead> for RepoActor {
                 "Paths start at the project's top level.",
             )
         };
-        let text = disk::lossy(&disk::read(&self.project.resolve(&read.path)?, LARGEST)?.ok_or_else(missing)?);
+        let bytes = disk::read(&self.project.resolve(&read.path)?, LARGEST)?.ok_or_else(missing)?;
+        let notice = disk::text(&bytes, "").is_err().then(|| NOT_UTF8.to_owned());
+        let text = disk::lossy(&bytes);
         if text.contains('\0') {
             return Err(Error::new(
                 Code::InvalidFile,
@@ -51,7 +61,7 @@ impl Handle<FsRead> for RepoActor {
         content.truncate(content.floor_char_boundary(room));
         let has_more_lines = end_line < total_lines;
         let next_start_line = has_more_lines.then_some(end_line + 1);
-        Ok(FileText { content, start_line, end_line, total_lines, has_more_lines, next_start_line, truncated })
+        Ok(FileText { content, start_line, end_line, total_lines, has_more_lines, next_start_line, truncated, notice })
     }
 }
 
@@ -73,9 +83,55 @@ impl Handle<FsWrite> for RepoActor {
             ));
         }
         let _one_writer = self.project.lock("files", "another fs_write", Duration::from_secs(20), &call.cancel)?;
-        let mut bytes = if write.append { disk::read(&file, LARGEST)?.unwrap_or_default() } else { Vec::new() };
-        bytes.extend(content.bytes());
+        let (path, old) = (self.project.relative(&write.path)?, disk::read(&file, LARGEST)?.unwrap_or_default());
+        let bytes = if write.append {
+            let mark = disk::encoded_like(&old, "").len();
+            [&old, &disk::encoded_like(&old, &content)[mark..]].concat()
+        } else {
+            refuse_stand_ins(&path, &old, &content)?;
+            disk::encoded_like(&old, &content)
+        };
+        let saved = self.save_if_lost(&path, &old, &bytes)?;
         disk::write(&file, &bytes, Durability::Synced)?;
-        Ok(Written { path: self.project.relative(&write.path)?, bytes: content.len() })
+        Ok(Written { path, bytes: content.len(), saved })
+    }
+}
+
+/// What gm shows in place of a stray byte or a credential must not be written over the real one.
+fn refuse_stand_ins(path: &str, old: &[u8], content: &str) -> Result<()> {
+    let refused =
+        |what: &str, hint| Err(Error::new(Code::WouldLoseWork, format!("this would replace {what} in {path}"), hint));
+    if content.contains(char::REPLACEMENT_CHARACTER) && disk::text(old, "").is_err() {
+        return refused("bytes that are not UTF-8 by U+FFFD", NOT_UTF8);
+    }
+    let old = disk::lossy(old);
+    let is_masked = |line: &str| line.contains("****") && !old.contains(line) && content.contains(line);
+    if content.contains("****") && gm_secrets::redact(&old).lines().any(is_masked) {
+        return refused("a credential by the mask that gm shows for it", "`fs_read` gives the file as it is.");
+    }
+    Ok(())
+}
+
+impl RepoActor {
+    /// Saves a file's old content, unless the new one or git has all of it, or `fs_write` itself wrote it.
+    fn save_if_lost(&self, path: &str, old: &[u8], new: &[u8]) -> Result<Option<String>> {
+        let record = self.project.cache("written");
+        let mut written: Vec<String> = cache::load(&record);
+        let committed = self.git.content_at(self.git.head()?.commit, path)?.map(|it| self.git.blob(it)).transpose()?;
+        let committed = committed.flatten().unwrap_or_default();
+        let is_kept =
+            new.starts_with(old) || written.contains(&Digest::of([old])) || share::holds(&committed, new, old);
+        let place = self.project.saved().join("files").join(path);
+        if !is_kept {
+            disk::write(&place, old, Durability::Synced)?;
+        }
+        // Content that was only added to still holds the user's.
+        if !is_kept || old.is_empty() || old == committed || written.contains(&Digest::of([old])) {
+            written.insert(0, Digest::of([new]));
+            written.truncate(WRITES_REMEMBERED);
+            cache::save(&record, &written);
+        }
+        let shown = place.strip_prefix(&self.project.root).unwrap_or(&place).display();
+        Ok((!is_kept).then(|| format!("Its earlier content was in no commit, and is saved as {shown}.")))
     }
 }

@@ -22,7 +22,7 @@ pub use gm_actor::{Lifetime, Progress};
 use gm_messages::{
     Code, Error, Message, Result,
     cancel::Cancel,
-    registry::{Access, Common, Verb},
+    registry::{self, Access, Common, Verb},
     text,
     walk::{Instruction, REMINDER, Remind, Transition},
 };
@@ -105,7 +105,14 @@ impl Supervisor {
         Self { lifetime, crews: Mutex::default() }
     }
 
+    /// Every verb's reply leaves through here, with its credentials hidden.
     pub async fn dispatch(&self, verb: &'static Verb, body: Value, caller: Caller) -> Result<Value> {
+        let is_exact = registry::quotes_a_file(verb, &body);
+        let reply = self.answer(verb, body, caller).await;
+        if is_exact && reply.is_ok() { reply } else { redacted(reply) }
+    }
+
+    async fn answer(&self, verb: &'static Verb, body: Value, caller: Caller) -> Result<Value> {
         if verb.access == Access::Writes && caller.access == Access::Reads {
             let message = format!("{} changes things, and this tool only reads", verb.name);
             return Err(Error::new(Code::ReadOnly, message, "Call it from `gm_codemode`."));
@@ -161,6 +168,8 @@ impl Supervisor {
 
     fn crew(&self, dir: &Path) -> Result<Arc<Crew>> {
         let project = gm_worktree::locate(dir)?;
+        project.make_private();
+        gm_secrets::learn_from(&project.root);
         let mut crews = self.crews.lock();
         if let Some(crew) = crews.get(&project.root).filter(|crew| crew.serves(&project)) {
             return Ok(crew.clone());
@@ -171,6 +180,12 @@ impl Supervisor {
         }
         Ok(crew)
     }
+}
+
+fn redacted(reply: Result<Value>) -> Result<Value> {
+    let mut reply = reply.map_err(Error::redacted)?;
+    gm_secrets::redact_json(&mut reply);
+    Ok(reply)
 }
 
 /// Tells the caller of a verb that is taking long, unless it has said what it is doing.
@@ -211,10 +226,11 @@ async fn ask<M: Message>(crew: &Arc<Crew>, message: M, caller: &Caller) -> Resul
 }
 
 fn call(crew: &Arc<Crew>, caller: &Caller) -> Call {
+    let progress = caller.progress.clone();
     Call {
         session: caller.session.as_str().into(),
         cancel: caller.cancel.clone(),
-        progress: caller.progress.clone(),
+        progress: Arc::new(move |doing| progress(&text::shown(doing))),
         retryable: None,
         router: crew.clone(),
     }

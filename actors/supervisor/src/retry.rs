@@ -37,8 +37,10 @@ pub async fn once(project: &Arc<Project>, call: Call, run: impl AsyncFnOnce(Call
     }
     let reply = run(call).await;
     if !reply.as_ref().is_err_and(Error::is_transient) {
-        let (key, answer) =
-            (records::answer(&retryable.request), records::Answer { call: retryable.call, reply: reply.clone() });
+        let (key, answer) = (
+            records::answer(&retryable.request),
+            records::Answer { call: retryable.call, reply: crate::redacted(reply.clone()) },
+        );
         blocking(project, move |project| match project.store.get(&key)? {
             Some(_) => Ok(()),
             None => project.store.write(|writer| writer.aging(aging::ANSWERS, |writer| writer.put(&key, &answer))),

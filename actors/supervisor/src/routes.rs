@@ -93,7 +93,8 @@ pub static TABLE: &[Route] = table! {
     MemoryActor: Memorize, Recall, Forget, MemoryConfirm, MemoryInvalidate, MemoryLink, Fog;
     MemoryActor: Relevant, LookUp, Learn, CheckEnded, UnreadableMemories;
     AnalystActor: AnalyzeTask, gm_messages::task::Route;
-    AdviserActor: ListRules, CheckRules, CheckStyle, Architecture, ValidateText, DraftText, Consult, RulesFor, ProvePacks;
+    AdviserActor: ListRules, CheckRules, CheckStyle, Architecture, ValidateText, DraftText, Consult, RulesFor;
+    AdviserActor: ProvePacks, IdleRules;
     HiveActor: Hive;
     MeshActor: MeshSync, MeshStatus, MeshSend, MeshInbox, MeshHandover, MeshAccept;
     MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed, MeshWithdraw;

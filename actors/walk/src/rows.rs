@@ -22,6 +22,15 @@ pub fn optional_text(field: &str, value: Option<String>) -> Result<Option<String
     value.filter(|value| !value.trim().is_empty()).map(|value| text::required(field, &value)).transpose()
 }
 
+/// A command must stay as it is to run, and a row is shared.
+fn command_without_secrets(command: &str) -> Result<String> {
+    if gm_secrets::find(command).iter().any(|secret| !secret.is_guess) {
+        let hint = "Have the command read it from the environment.";
+        return Err(Error::new(Code::SecretRefused, "`verify` holds a credential", hint));
+    }
+    text::verbatim("verify", command)
+}
+
 fn id_for(given: Option<&str>, subject: &str) -> Result<String> {
     if let Some(id) = given {
         return Ok(checked_id(id)?.to_owned());
@@ -48,7 +57,7 @@ impl Handle<PrdAdd> for WalkActor {
             subject,
             description: optional_text("description", add.description)?,
             kind: add.kind.unwrap_or_default(),
-            verify: optional_text("verify", add.verify)?,
+            verify: add.verify.filter(|it| !it.trim().is_empty()).map(|it| command_without_secrets(&it)).transpose()?,
             depends_on: add.depends_on,
             other: if other.is_empty() { String::new() } else { Value::Object(other).to_string() },
             ..Row::default()

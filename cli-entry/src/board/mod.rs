@@ -3,14 +3,16 @@
 use std::{convert::Infallible, net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use gm_messages::{Error, Result, board::TakeSnapshot, digest::Digest, error::envelope};
-use gm_storage::disk::{self, Durability};
 use gm_supervisor::{Caller, Supervisor};
 use hyper::{Method, Request, Response, StatusCode, body::Incoming, header, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::output::{Output, Reply};
+use crate::{
+    export::Export,
+    output::{Output, Reply},
+};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,8 +34,9 @@ struct Board {
 
 /// As JSON with no `<`, so that no text in it can end the element that holds it.
 async fn snapshot(supervisor: &Supervisor, caller: &Caller) -> Result<String> {
-    let snapshot = supervisor.ask(TakeSnapshot, caller).await?;
-    Ok(json!(snapshot).to_string().replace('<', "\\u003c"))
+    let mut snapshot = json!(supervisor.ask(TakeSnapshot, caller).await.map_err(Error::redacted)?);
+    gm_secrets::redact_json(&mut snapshot);
+    Ok(snapshot.to_string().replace('<', "\\u003c"))
 }
 
 fn page(snapshot: &str) -> String {
@@ -45,6 +48,12 @@ fn page(snapshot: &str) -> String {
         script = include_str!("page.js"),
         snapshot = snapshot
     )
+}
+
+/// Every version's page has had this head, up to its first nonce.
+fn is_a_board(text: &str) -> bool {
+    include_str!("page.html").split_once("{nonce}").is_some_and(|(head, _)| text.starts_with(head))
+        && text.contains("id=\"snapshot\"")
 }
 
 impl Board {
@@ -93,13 +102,7 @@ impl Board {
 pub async fn run(options: Options, supervisor: &Arc<Supervisor>, caller: Caller, output: Output) -> Result<Reply> {
     let first = snapshot(supervisor, &caller).await?;
     if let Some(file) = options.html {
-        let file = std::path::absolute(&file).map_err(|cause| Error::io("find the file's place", &cause))?;
-        if disk::read(&file, u64::MAX)?
-            .is_some_and(|old| !old.is_empty() && !disk::lossy(&old).contains("id=\"snapshot\""))
-        {
-            return Err(Error::invalid(format!("{} exists, and is no board", file.display()), "Name another file."));
-        }
-        disk::write(&file, page(&first).as_bytes(), Durability::Synced)?;
+        let file = Export::new(&file, "board", is_a_board)?.write(&page(&first))?;
         return Ok(Reply { text: format!("Wrote {}.", file.display()), value: json!({ "file": file }) });
     }
     let failed =

@@ -6,7 +6,7 @@ use gm_config::json::invalid;
 use gm_messages::Result;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Host, SERVER, json_file::rewrite};
+use super::{Host, SERVER, json_file::rewrite, ownership::Server};
 
 /// Codex starts a server with little but HOME and PATH. Checks, git and the forges need these too.
 const FORWARDED: &str = "GM_HOME GM_PROJECT GM_OFFLINE GM_LOG ORT_DYLIB_PATH HF_ENDPOINT \
@@ -55,22 +55,35 @@ fn edit(path: &Path, change: impl Fn(&mut DocumentMut) -> Option<()>) -> Result<
         let mut document = parse(path, source)?;
         let before = document.to_string();
         change(&mut document).ok_or_else(|| invalid(&name, "`mcp_servers` is not a table"))?;
-        // Printing drops carriage returns, which alone is no reason to write.
         let after = document.to_string();
-        Ok(if after == before { source.to_owned() } else { after })
+        if after == before {
+            return Ok(source.to_owned());
+        }
+        // Printing drops carriage returns.
+        Ok(if source.contains("\r\n") { after.replace("\r\n", "\n").replace('\n', "\r\n") } else { after })
     })
 }
 
+fn server(path: &Path) -> Result<Server> {
+    let document = parse(path, &super::json_file::text(path)?)?;
+    let field = |name| document.get(Host::Codex.container())?.get(SERVER)?.get(name);
+    let text = |name| field(name)?.as_str().map(str::to_owned);
+    let arguments = field("args").and_then(Item::as_array).into_iter().flatten().filter_map(Value::as_str);
+    Ok(Server { command: text("command"), arguments: arguments.map(str::to_owned).collect(), url: text("url") })
+}
+
 pub fn add(path: &Path, program: &str, unattended: bool) -> Result<Option<PathBuf>> {
+    server(path)?.refuse_if_anothers(path)?;
     edit(path, |document| fill(document, program, unattended))
 }
 
 pub fn remove(path: &Path) -> Result<Option<PathBuf>> {
+    if !server(path)?.is_ours() {
+        return Ok(None);
+    }
     edit(path, |document| {
-        document
-            .get_mut(Host::Codex.container())
-            .and_then(Item::as_table_like_mut)
-            .map(|servers| servers.remove(SERVER));
+        let servers = document.get_mut(Host::Codex.container()).and_then(Item::as_table_like_mut);
+        servers.map(|servers| servers.remove(SERVER));
         Some(())
     })
 }

@@ -5,14 +5,26 @@ use std::path::{Path, PathBuf};
 use gm_messages::Result;
 use serde_json::{Value, json};
 
-use super::{Host, host::Scope, json_file::JsonFile};
+use super::{Host, host::Scope, json_file::JsonFile, ownership::is_gm};
 
 const TIMEOUT_SECONDS: u32 = 30;
 
+/// A call of gm's hook and nothing more. A command that also does something else is the user's.
 fn is_our_command(hook: &Value) -> bool {
-    hook["command"].as_str().is_some_and(|command| {
-        [" hook stop --host ", " hook session-start --host "].iter().any(|words| command.contains(words))
-    })
+    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [program, "hook", "stop" | "session-start", "--host", host] => {
+            is_gm(program) && !program.contains([';', '&', '|']) && host.chars().all(char::is_alphanumeric)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a command of the user's own already makes this call.
+fn is_called_by_user(hooks: &Value, call: &str) -> bool {
+    let groups = hooks.as_array().into_iter().flatten();
+    let mut all = groups.flat_map(|group| group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice));
+    all.any(|hook| !is_our_command(hook) && hook["command"].as_str().is_some_and(|command| command.contains(call)))
 }
 
 /// One of gm's hooks as a host's file has it.
@@ -55,8 +67,9 @@ pub fn set(host: Host, scope: &Scope, program: Option<&str>) -> Result<Option<Pa
     };
     JsonFile::edit(&host.settings_file(scope)?, |file| {
         for (event, name) in events.into_iter().zip(["stop", "session-start"]) {
-            let entry = program.and_then(|program| shlex::try_quote(program).ok()).map(|program| {
-                let command = format!("{program} hook {name} --host {host}");
+            let quoted = program.and_then(|program| shlex::try_quote(program).ok());
+            let command = quoted.map(|program| format!("{program} hook {name} --host {host}"));
+            let entry = command.filter(|it| !is_called_by_user(&file.get(&["hooks", event]), it)).map(|command| {
                 match host {
                     // gm counts stops itself, and gives up before this limit.
                     Host::Cursor if name == "stop" => {
@@ -69,6 +82,7 @@ pub fn set(host: Host, scope: &Scope, program: Option<&str>) -> Result<Option<Pa
                     _ => json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}),
                 }
             });
+            file.remove_nested(&["hooks", event], "hooks", is_our_command);
             file.set_items(&["hooks", event], is_ours, entry.as_slice())?;
         }
         if host == Host::Cursor && program.is_some() && file.get(&["version"]).is_null() {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use gm_config::json::invalid;
-use gm_messages::Result;
-use gm_storage::disk::{self, Durability};
+use gm_messages::{Error, Result};
+use gm_storage::disk;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
@@ -20,27 +20,52 @@ pub fn text(path: &Path) -> Result<String> {
     disk::read_text(path, LARGEST).map(Option::unwrap_or_default)
 }
 
-/// Rewrites a file if `change` alters its text, and returns its path if so.
+/// Rewrites a file if `change` alters its text, and returns its path if so. Its encoding and its links stay.
 pub fn rewrite(path: &Path, change: impl Fn(&str) -> Result<String>) -> Result<Option<PathBuf>> {
-    let read = || text(path);
+    let read = || disk::read(path, LARGEST).map(Option::unwrap_or_default);
     loop {
-        let old = read()?;
+        let bytes = read()?;
+        let old = disk::text(&bytes, path.display())?;
         let new = change(&old)?;
         if new == old {
             return Ok(None);
         }
-        let draft = disk::Draft::new(path, new.as_bytes(), Durability::Synced)?;
+        let refused =
+            |why: &str, hint| Err(Error::invalid(format!("{} {why}, so it was left as it is", path.display()), hint));
+        if path.ancestors().any(|it| it.is_symlink() && !it.exists()) {
+            return refused("is behind a link that leads nowhere", "Mend or remove the link, and run this again.");
+        }
+        if path.metadata().is_ok_and(|it| it.permissions().readonly()) {
+            return refused("is read-only", "Make it writable, or add what `gm register --print` shows yourself.");
+        }
         // A running host may have rewritten its file meanwhile.
-        if read()? == old {
-            return draft.publish().map(|()| Some(path.to_owned()));
+        if read()? == bytes {
+            return disk::write_through(path, &disk::encoded_like(&bytes, &new)).map(|()| Some(path.to_owned()));
         }
     }
+}
+
+/// Stands for `\u` where that starts half of a surrogate pair. JavaScript writes and reads one half without the other,
+/// and the parser refuses it.
+const SURROGATE: &str = "\u{10fffe}\u{10ffff}";
+
+fn mask_surrogates(source: &str) -> String {
+    let mask = |part: &str| {
+        let mut pieces = part.split("\\u");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |masked, piece| {
+            let unit = piece.get(..4).and_then(|hex| u16::from_str_radix(hex, 16).ok());
+            masked + if unit.is_some_and(|it| (0xd800..0xe000).contains(&it)) { SURROGATE } else { "\\u" } + piece
+        })
+    };
+    source.split("\\\\").map(mask).collect::<Vec<_>>().join("\\\\")
 }
 
 impl JsonFile {
     fn parse(path: &Path, source: &str) -> Result<Self> {
         let name = path.display().to_string();
-        let root = CstRootNode::parse(source, &Default::default()).map_err(|cause| invalid(&name, cause))?;
+        let root =
+            CstRootNode::parse(&mask_surrogates(source), &Default::default()).map_err(|cause| invalid(&name, cause))?;
         Ok(Self { name, root })
     }
 
@@ -51,7 +76,7 @@ impl JsonFile {
     pub fn edit(path: &Path, change: impl Fn(&Self) -> Result<()>) -> Result<Option<PathBuf>> {
         rewrite(path, |source| {
             let file = Self::parse(path, source)?;
-            change(&file).map(|()| file.root.to_string())
+            change(&file).map(|()| file.root.to_string().replace(SURROGATE, "\\u"))
         })
     }
 
@@ -91,6 +116,18 @@ impl JsonFile {
             .into_iter()
             .for_each(|property| property.remove());
         Ok(())
+    }
+
+    /// Takes our items out of the list `inner` of each item of a list, where others stand beside them.
+    pub fn remove_nested(&self, path: &[&str], inner: &str, is_ours: impl Fn(&Value) -> bool) {
+        let list = path.split_last().and_then(|(key, parents)| self.object(parents)?.array_value(key));
+        let groups = list.into_iter().flat_map(|list| list.elements());
+        for group in groups.filter_map(|group| group.as_object()?.array_value(inner)) {
+            let items = group.elements().into_iter();
+            let (ours, others): (Vec<_>, Vec<_>) =
+                items.partition(|it| it.to_serde_value().is_some_and(|it| is_ours(&it)));
+            ours.into_iter().filter(|_| !others.is_empty()).for_each(|item| item.remove());
+        }
     }
 
     /// Makes `wanted` the only items of a list that are ours, and leaves the others alone.

@@ -5,6 +5,7 @@ mod examine;
 mod hooks;
 mod host;
 mod json_file;
+mod ownership;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -14,7 +15,7 @@ use gm_storage::Project;
 use serde_json::{Value, json};
 
 pub use self::{examine::examine, hooks::has_hooks, host::Host};
-use self::{host::Scope, json_file::JsonFile};
+use self::{host::Scope, json_file::JsonFile, ownership::Server};
 use crate::output::Reply;
 
 const SERVER: &str = "gm";
@@ -67,8 +68,9 @@ pub fn register(register: &Register, project: impl FnOnce() -> Result<Arc<Projec
         if host == Host::Codex {
             work.changed.extend(codex::add(&file, &program, register.unattended)?);
         } else {
-            work.changed.extend(JsonFile::edit(&file, |file| {
-                add_server(file, host, &host.entry(&program, register.unattended))
+            work.changed.extend(JsonFile::edit(&file, |json| {
+                Server::from(&json.get(&[host.container(), SERVER])).refuse_if_anothers(&file)?;
+                add_server(json, host, &host.entry(&program, register.unattended))
             })?);
         }
         if !register.no_hooks {
@@ -103,6 +105,7 @@ fn add_server(file: &JsonFile, host: Host, entry: &Value) -> Result<()> {
     for (dir, settings) in file.get(&["projects"]).as_object().into_iter().flatten() {
         let local = &settings[host.container()][SERVER];
         if !local.is_null()
+            && Server::from(local).is_ours()
             && local["command"]
                 .as_str()
                 .is_none_or(|command| which::which(command).is_err() || local["args"] != entry["args"])
@@ -133,7 +136,10 @@ pub fn unregister(target: &Target, project: impl FnOnce() -> Result<Arc<Project>
         let file = host.servers_file(scope)?;
         work.changed.extend(match host {
             Host::Codex => codex::remove(&file)?,
-            _ => JsonFile::edit(&file, |file| file.remove(&[host.container(), SERVER]))?,
+            _ => JsonFile::edit(&file, |file| {
+                let place = [host.container(), SERVER];
+                if Server::from(&file.get(&place)).is_ours() { file.remove(&place) } else { Ok(()) }
+            })?,
         });
         work.changed.extend(hooks::set(host, scope, None)?);
         if host == Host::Claude {

@@ -74,9 +74,6 @@ fn weakening(subject: &Subject, old: Settings, new: Settings) -> Result<Option<S
         _ if was_set && new.finish.unwrap_or_default() < old.finish.unwrap_or_default() => {
             Some("`finish` was lowered".to_owned())
         }
-        _ if was_set && new.push_branches.iter().any(|branch| !old.push_branches.contains(branch)) => {
-            Some("`push_branches` was widened".to_owned())
-        }
         _ if old.ci != new.ci && (was_set || old.ci != Default::default()) => {
             Some("the CI address was changed".to_owned())
         }

@@ -68,7 +68,7 @@ fn audit(project: &Project, git: &Git, settings: &ClaimSettings, base: Option<Oi
                 old_ones += usize::from(is_old);
                 let status = if is_old { GateStatus::Advisory } else { GateStatus::Fail };
                 let finding = Finding::new(status, format!("{hash} is no commit of this repository"));
-                let finding = finding.at(&path, number).showing(gm_secrets::redact(&text::clip(line.trim(), 160)));
+                let finding = finding.at(&path, number).showing(text::clip(line.trim(), 160));
                 audited.findings.extend((!is_old || old_ones <= OLD_ONES_SHOWN).then_some(finding));
             }
         }

@@ -54,7 +54,7 @@ impl Handle<MeasureScope> for GatesActor {
 
 impl Handle<ScopeExtend> for GatesActor {
     fn handle(&self, request: ScopeExtend, call: &Call) -> Result<ScopeUse> {
-        let reason = gm_secrets::redact(&text::clip(&text::required("reason", &request.reason)?, 1000));
+        let reason = text::clip(&text::required("reason", &request.reason)?, 1000);
         self.with_walk(call, |subject, _| {
             let used = measure(subject)?;
             let (files, lines) = (request.files.unwrap_or(used.files), request.lines.unwrap_or(used.lines));

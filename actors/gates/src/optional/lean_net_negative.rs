@@ -43,7 +43,7 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
 
 impl Handle<JustifyGrowth> for GatesActor {
     fn handle(&self, JustifyGrowth { reason }: JustifyGrowth, call: &Call) -> Result<Growth> {
-        let reason = gm_secrets::redact(&text::required("reason", &reason)?);
+        let reason = text::required("reason", &reason)?;
         self.with_walk(call, |subject, _| {
             let growth = Growth { net_lines: net_lines(subject)?, reason };
             if growth.net_lines <= 0 {

@@ -81,9 +81,7 @@ impl Handle<Ground> for GatesActor {
                 "List what you will do, and what it rests on.",
             ));
         }
-        let clean = |field, words: &mut String| {
-            text::required(field, words).map(|it| *words = gm_secrets::redact(&text::clip(&it, 1000)))
-        };
+        let clean = |field, words: &mut String| text::required(field, words).map(|it| *words = text::clip(&it, 1000));
         premises.iter_mut().try_for_each(|premise| clean("claim", &mut premise.claim))?;
         let ids: HashSet<_> = premises.iter().map(|premise| premise.id.clone()).collect();
         if ids.len() < premises.len() {

@@ -1,11 +1,12 @@
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use gm_messages::{
-    Result,
+    Code, Error, Result,
     gate::{Basis, FindSecrets, Finding, GateStatus},
-    tree::{Change, Oid},
+    tree::{Change, FileKind, Oid},
 };
 use gm_secrets::Secret;
+use gm_storage::disk;
 use gm_worktree::Git;
 
 use crate::{
@@ -68,20 +69,43 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
 fn in_commits(git: &Git, commits: &[Oid], is_read_already: &dyn Fn(&Change) -> bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for &commit in commits {
-        let ((message, is_merge), place) = (git.describe(commit)?, format!(" in the commit {}", commit.short()));
+        let ((message, _), place) = (git.describe(commit)?, format!(" in the commit {}", commit.short()));
         findings.extend(new_secrets("", "", &message).iter().map(|secret| Finding {
             path: None,
             line: None,
             ..finding("", secret, &format!("{place}'s message"))
         }));
-        let changes = if is_merge { Vec::new() } else { git.changed_by(commit)? };
-        let renamed: HashSet<_> = changes.iter().filter_map(|change| Some(change.before?.id)).collect();
-        for change in changes
-            .iter()
-            .filter(|change| change.after.is_some_and(|after| !renamed.contains(&after.id)) && !is_read_already(change))
-        {
-            let found = new_secrets(&change.path, &git.text(change.before)?, &git.text(change.after)?);
-            findings.extend(found.iter().map(|secret| finding(&change.path, secret, &place)));
+        let sides = git.changes_from_parents(commit)?;
+        findings.extend(in_changes(git, &sides, is_read_already, &place)?);
+    }
+    Ok(findings)
+}
+
+/// The secrets that are new to every side. A merge has one side for each parent, and brings in what none of them had.
+fn in_changes(
+    git: &Git,
+    sides: &[Vec<Change>],
+    is_read_already: &dyn Fn(&Change) -> bool,
+    place: &str,
+) -> Result<Vec<Finding>> {
+    let renamed: HashSet<_> = sides.iter().flatten().filter_map(|change| Some(change.before?.id)).collect();
+    let by_path: Vec<HashMap<_, _>> =
+        sides.iter().map(|side| side.iter().map(|it| (&it.path, it.before)).collect()).collect();
+    let mut findings = Vec::new();
+    for change in sides.first().into_iter().flatten().filter(|change| !is_read_already(change)) {
+        let Some(befores) = by_path.iter().map(|side| side.get(&change.path)).collect::<Option<Vec<_>>>() else {
+            continue;
+        };
+        let Some(after) = change.after.filter(|it| !renamed.contains(&it.id) && it.kind != FileKind::Submodule) else {
+            continue;
+        };
+        let missing =
+            || Error::new(Code::GitFailed, format!("git lacks the content of {}{place}", change.path), "Fetch it.");
+        let after = disk::lossy(&git.blob(after)?.ok_or_else(missing)?);
+        if !gm_secrets::find(&after).is_empty() {
+            let before = befores.into_iter().map(|before| git.text(*before)).collect::<Result<String>>()?;
+            findings
+                .extend(new_secrets(&change.path, &before, &after).iter().map(|it| finding(&change.path, it, place)));
         }
     }
     Ok(findings)
@@ -90,13 +114,7 @@ fn in_commits(git: &Git, commits: &[Oid], is_read_already: &dyn Fn(&Change) -> b
 impl gm_actor::Handle<FindSecrets> for GatesActor {
     fn handle(&self, request: FindSecrets, _: &gm_actor::Call) -> Result<Vec<Finding>> {
         let mut findings = in_commits(&self.git, &request.commits, &|_| false)?;
-        let renamed: HashSet<_> = request.changes.iter().filter_map(|change| Some(change.before?.id)).collect();
-        for change in
-            request.changes.iter().filter(|change| change.after.is_some_and(|after| !renamed.contains(&after.id)))
-        {
-            let found = new_secrets(&change.path, &self.git.text(change.before)?, &self.git.text(change.after)?);
-            findings.extend(found.iter().map(|secret| finding(&change.path, secret, "")));
-        }
+        findings.extend(in_changes(&self.git, &[request.changes], &|_| false, "")?);
         findings.extend(new_secrets("", "", &request.message).iter().map(|secret| Finding {
             path: None,
             line: None,

@@ -4,14 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use gm_config::settings::Settings;
 use gm_messages::{
-    Result,
+    Error, Millis, Result,
     tree::{Change, Content, Oid},
 };
-use gm_storage::cache;
+use gm_storage::{cache, stamp::Stamp};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Reading, answers, read, read_secrets};
+use super::{Reading, answers, large, read, read_secrets};
 use crate::gate::Subject;
 
 type Sides = (Option<Content>, Option<Content>);
@@ -26,6 +26,9 @@ pub struct Cache {
 
 /// Reading fewer files again is quicker than writing the cache.
 const FEW: usize = 8;
+
+/// A large file that has not changed for this long is taken to be what the scan hashed.
+const SINCE_SCAN: Millis = 60_000;
 
 impl Cache {
     pub fn read_all(&mut self, subject: &Subject) -> Result<Vec<Arc<Reading>>> {
@@ -43,11 +46,21 @@ impl Cache {
             subject.diff.change(path).is_some_and(|change| (change.before, change.after) == *sides)
         });
         let unread: Vec<_> = changes.iter().filter(|change| !self.readings.contains_key(&change.path)).collect();
+        let started = gm_storage::now();
         let read_one = |change: &&Change| {
+            let (file, before) = (subject.project.root.join(&change.path), subject.git.text(change.before)?);
             let (after, is_exact) =
                 change.after.map_or((String::new(), true), |after| subject.git.checked_text(&change.path, after));
-            let before = subject.git.text(change.before)?;
-            Ok((if parses { read } else { read_secrets }(&change.path, &before, &after), is_exact))
+            let mut reading = if parses { read } else { read_secrets }(&change.path, &before, &after);
+            let stamp =
+                Stamp::at(&file).filter(|_| !is_exact && after.is_empty() && file.is_file() && !file.is_symlink());
+            // It was too large to be read whole, or could not be read at all.
+            if let Some(stamp) = stamp {
+                let unread = |cause| Error::io(format_args!("read {}", change.path), &cause);
+                large::read(&mut reading, &file, &change.path, &before).map_err(unread)?;
+                return Ok((reading, stamp.settled_by(started - SINCE_SCAN) && Stamp::at(&file) == Some(stamp)));
+            }
+            Ok((reading, is_exact))
         };
         let mut fresh = if unread.len() > 1 {
             unread.par_iter().map(read_one).collect()

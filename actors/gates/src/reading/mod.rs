@@ -3,6 +3,7 @@
 mod answers;
 mod by_line;
 mod cache;
+mod large;
 mod test_units;
 
 use std::{collections::HashSet, ops::Range};

@@ -57,7 +57,7 @@ impl<'a> Saving<'a> {
         paths: Vec<PathBuf>,
         elsewhere: Option<String>,
     ) -> Result<Self> {
-        let dir = actor.project.shared("saved").join(gm_storage::random_suffix());
+        let dir = actor.project.saved();
         let (head, stash) = (actor.git.head()?.commit, actor.git.resolve("refs/stash").ok());
         let mut saving = Self { actor, holdings, dir, files: Vec::new(), head, stash, elsewhere };
         for path in paths {

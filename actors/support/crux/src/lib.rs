@@ -7,7 +7,7 @@ use foldhash::{HashMap, fast::FixedState};
 
 /// Past this many shapes the text has no routine to stand out from, and later ones are only counted.
 const MOST_SHAPES: usize = 200_000;
-const LONGEST_LINE: usize = 300;
+pub const LONGEST_LINE: usize = 300;
 /// A number after one of these says what happened, so it is part of the shape.
 const OUTCOMES: [&str; 5] = ["status", "code", "signal", "errno", "exit"];
 const ALARMS: [&str; 12] = [

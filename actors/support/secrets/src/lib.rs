@@ -1,6 +1,8 @@
 //! Finds credentials in text, and hides them. One pass looks for every rule's keywords; a rule's pattern is compiled
 //! and run only where its keyword occurs.
 
+mod hiding;
+mod known;
 mod rules;
 
 use std::{
@@ -12,6 +14,10 @@ use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
 use crate::rules::{RULES, Sureness};
+pub use crate::{
+    hiding::{redact, redact_json},
+    known::learn_from,
+};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Secret {
@@ -98,14 +104,6 @@ pub fn find(text: &str) -> Vec<Secret> {
         }
     };
     found.into_iter().map(describe).collect()
-}
-
-pub fn redact(text: &str) -> String {
-    let mut hidden = text.to_owned();
-    for secret in find(text).into_iter().rev().filter(|secret| !secret.value(text).is_empty()) {
-        hidden.replace_range(secret.range, &secret.redacted);
-    }
-    hidden
 }
 
 /// Drops what stands between two string literals that are added together, and says where each kept byte was.

@@ -8,7 +8,7 @@ use std::{
 use gix::{ObjectId, Repository, bstr::ByteSlice, objs::tree::EntryKind};
 use gm_messages::{
     Code, Error, Result,
-    tree::{Content, FileKind, Files, Head, Oid, is_record},
+    tree::{Change, Content, FileKind, Files, Head, Oid, is_record},
 };
 use gm_storage::{Project, disk, stamp::Stamp};
 use parking_lot::Mutex;
@@ -158,15 +158,33 @@ impl Git {
     }
 
     /// What a commit changed against its first parent: each path, before and after.
-    pub fn changed_by(&self, commit: Oid) -> Result<Vec<gm_messages::tree::Change>> {
+    pub fn changed_by(&self, commit: Oid) -> Result<Vec<Change>> {
         let repo = self.repo()?;
         let parent = repo.find_commit(commit.0).map_err(failed)?.parent_ids().next();
         let old = parent.map(|parent| tree_of(&repo, parent.detach())).transpose()?;
         let mut changes = Vec::new();
         changed_between(&repo, old, Some(tree_of(&repo, commit.0)?), "", &mut |path, before, after| {
-            changes.push(gm_messages::tree::Change { path, before, after });
+            changes.push(Change { path, before, after });
         })?;
         Ok(changes)
+    }
+
+    /// For each parent of a commit, or for the empty tree, all that differs from it, gm's records too.
+    pub fn changes_from_parents(&self, commit: Oid) -> Result<Vec<Vec<Change>>> {
+        let repo = self.repo()?;
+        let parents =
+            repo.find_commit(commit.0).map_err(failed)?.parent_ids().map(|it| it.detach()).collect::<Vec<_>>();
+        // The first commit of a shallow clone names parents that are not there.
+        let mut trees: Vec<_> =
+            parents.into_iter().filter_map(|parent| tree_of(&repo, parent).ok()).map(Some).collect();
+        trees.resize(trees.len().max(1), None);
+        let new = Some(tree_of(&repo, commit.0)?);
+        let changes_from = |old| {
+            let mut changes = Vec::new();
+            let mut add = |path, before, after| changes.push(Change { path, before, after });
+            compare_trees(&repo, [old, new], "", |_| false, &mut add).map(|()| changes)
+        };
+        trees.into_iter().map(changes_from).collect()
     }
 
     /// The bytes of stored content; `None` for a submodule, or a blob that git does not have.
@@ -225,10 +243,22 @@ pub(crate) fn changed_between(
     old: Option<ObjectId>,
     new: Option<ObjectId>,
     prefix: &str,
-    report: &mut dyn FnMut(String, Option<Content>, Option<Content>),
+    report: &mut Report,
+) -> Result<()> {
+    compare_trees(repo, [old, new], prefix, is_record, report)
+}
+
+type Report<'a> = dyn FnMut(String, Option<Content>, Option<Content>) + 'a;
+
+fn compare_trees(
+    repo: &Repository,
+    trees: [Option<ObjectId>; 2],
+    prefix: &str,
+    is_left_out: fn(&str) -> bool,
+    report: &mut Report,
 ) -> Result<()> {
     let mut sides = std::collections::BTreeMap::<String, [Option<(EntryKind, ObjectId)>; 2]>::new();
-    for (side, tree) in [old, new].into_iter().enumerate() {
+    for (side, tree) in trees.into_iter().enumerate() {
         let Some(tree) = tree else { continue };
         for entry in repo.find_tree(tree).map_err(failed)?.iter() {
             let entry = entry.map_err(failed)?;
@@ -238,11 +268,11 @@ pub(crate) fn changed_between(
     }
     for (path, pair) in sides.into_iter().filter(|(_, [old, new])| old != new) {
         let [old, new] = pair.map(|side| side.filter(|(kind, _)| *kind == EntryKind::Tree).map(|(_, id)| id));
-        if old.or(new).is_some() && !is_record(&format!("{path}/")) {
-            changed_between(repo, old, new, &format!("{path}/"), report)?;
+        if old.or(new).is_some() && !is_left_out(&format!("{path}/")) {
+            compare_trees(repo, [old, new], &format!("{path}/"), is_left_out, report)?;
         }
         let [old, new] = pair.map(|side| side.and_then(|(kind, id)| content(kind, id)));
-        if old != new && !is_record(&path) {
+        if old != new && !is_left_out(&path) {
             report(path, old, new);
         }
     }

@@ -149,9 +149,7 @@ fn target(request: &Reflect, walk: &Walk, graph: &Graph) -> Result<Option<String
 impl Handle<Reflect> for WalkActor {
     fn handle(&self, request: Reflect, call: &Call) -> Result<Guidance> {
         let call = &Call { retryable: None, ..call.clone() };
-        let clean = |field, words: &str| {
-            Ok::<_, Error>(gm_secrets::redact(&text::clip(&text::required(field, words)?, LONGEST_SUMMARY)))
-        };
+        let clean = |field, words: &str| Ok::<_, Error>(text::clip(&text::required(field, words)?, LONGEST_SUMMARY));
         let (gate_id, summary) = (request.gate_id.trim(), clean("summary", &request.summary)?);
         let framing = (request.decision == Decision::Pivot)
             .then(|| clean("framing", request.framing.as_deref().unwrap_or_default()));

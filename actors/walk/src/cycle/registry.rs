@@ -30,7 +30,7 @@ pub fn publish(project: &Project, walk: &Walk) -> Result<()> {
     let said = cycle.entries.iter().filter_map(|entry| Some((&entry.phase, entry.reflection.as_ref()?)));
     let listed = Listed {
         walk: walk.id.clone(),
-        task: gm_secrets::redact(&text::clip(&walk.prompt, 400)),
+        task: text::clip(&walk.prompt, 400),
         outcome: walk.outcome,
         phase: walk.phase.clone(),
         started: walk.started,
