@@ -183,3 +183,15 @@ fn cancelling_closes_the_connection() {
     connection.read_to_end(&mut Vec::new()).expect("the request was left open");
     server.gm("recall", json!({})).ok();
 }
+
+#[test]
+fn reasoning_that_only_the_total_counts_is_spent_too() {
+    let server = Server::start(|request| {
+        let mut answer: Value = serde_json::from_str(&debater(request).body).unwrap();
+        answer["usage"]["total_tokens"] = json!(4150);
+        Response::json(&answer)
+    });
+    let repo = with_models(shop(), &[model("openai", &server.url), model("anthropic", &server.url)]);
+    let reply = repo.gm("hive", json!({"question": "How should prices round?"})).ok();
+    assert_eq!(reply["spent"]["tokens"], 5 * 4150);
+}

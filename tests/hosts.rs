@@ -84,3 +84,45 @@ fn print_changes_nothing() {
     assert_eq!(repo.cli(&["register", "--print"]).ok()["mcpServers"]["gm"]["args"], json!(["mcp"]));
     assert_eq!(home.sh("ls -A"), "");
 }
+
+#[test]
+fn a_file_keeps_its_line_ends_encoding_and_links() {
+    let (repo, home) = with_home();
+    home.write(".codex/config.toml", "# mine\r\nmodel = \"m\"\r\n").sh("ln .codex/config.toml twin");
+    home.write(".claude.json", "\u{feff}{\"cut\": \"a \\ud83d\", \"path\": \"C:\\\\ud83d\"}");
+    repo.cli(&["register", "--host", "codex", "--host", "claude"]).ok();
+    let config = home.read("twin");
+    assert!(config.contains("[mcp_servers.gm]\r\n") && !config.replace("\r\n", "").contains('\n'), "{config:?}");
+    let claude = home.read(".claude.json");
+    assert!(claude.starts_with('\u{feff}') && claude.contains("mcpServers"));
+    assert!(claude.contains(r#""a \ud83d""#) && claude.contains(r#""C:\\ud83d""#), "{claude}");
+
+    home.sh("mkdir .cursor; ln -s ../dotfiles/mcp.json .cursor/mcp.json");
+    repo.cli(&["register", "--host", "cursor"]).refused("invalid_args").says("link that leads nowhere");
+    assert!(home.root.join(".cursor/mcp.json").is_symlink());
+}
+
+#[test]
+fn another_server_named_gm_and_the_users_hooks_are_kept() {
+    let (repo, home) = with_home();
+    let (json, toml) = (
+        r#"{"mcpServers": {"gm": {"command": "uvx", "args": ["gmail"]}}}"#,
+        "[mcp_servers.gm]\nurl = \"http://localhost/\"\n",
+    );
+    home.write(".cursor/mcp.json", json).write(".codex/config.toml", toml);
+    for host in ["cursor", "codex"] {
+        repo.cli(&["register", "--host", host]).refused("conflict").says("another server named");
+        repo.cli(&["unregister", "--host", host]).ok();
+    }
+    assert_eq!([home.read(".cursor/mcp.json"), home.read(".codex/config.toml")], [json, toml]);
+
+    let group = |command: &str| json!({"hooks": [{"type": "command", "command": command}]});
+    let own = [group("other hook stop --host claude"), group("backup; /old/gm hook stop --host claude")];
+    let mixed = json!({"hooks": [{"command": "notify"}, {"command": "/old/gm hook stop --host claude"}]});
+    home.write(".claude/settings.json", &json!({"hooks": {"Stop": [own[0], own[1], mixed]}}).to_string());
+    repo.cli(&["register", "--host", "claude"]).ok();
+    assert_eq!(parsed(&home, ".claude/settings.json")["hooks"]["Stop"].as_array().unwrap().len(), 4);
+    repo.cli(&["unregister", "--host", "claude"]).ok();
+    let left = json!([own[0], own[1], {"hooks": [{"command": "notify"}]}]);
+    assert_eq!(parsed(&home, ".claude/settings.json")["hooks"]["Stop"], left);
+}

@@ -78,3 +78,52 @@ fn two_clones_share_memories_and_lose_none_while_the_server_is_away() {
     two.gm("memorize", json!({"key": "total", "text": "The total is rounded"})).ok();
     assert_eq!(keys(&one, "rounded"), ["total"]);
 }
+
+#[test]
+#[ignore = "needs chromadb"]
+fn when_two_clones_write_one_memory_both_texts_are_kept() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let [one, two] = [(); 2].map(|()| shop());
+    let projects = json!({one.root.to_str().unwrap(): "shop", two.root.to_str().unwrap(): "shop"});
+    let config = json!({"chroma": {"url": format!("http://127.0.0.1:{port}"), "projects": projects}, "sync": {"debounce_ms": 0}});
+    let write = |repo: &Repo, key: &str, text: &str| repo.gm("memorize", json!({"key": key, "text": text})).ok();
+    for (repo, key, text) in [
+        (&one, "a", "Rates round down"),
+        (&two, "a", "Rates come from the bank"),
+        (&two, "b", "Fees are waived"),
+        (&one, "b", "Fees double at night"),
+    ] {
+        write(repo.configure_user(config.clone()), key, text);
+    }
+    let _server = Chroma::start(&one, port);
+    one.cli(&["recall", "rates"]).ok();
+    two.cli(&["recall", "rates"]).ok().says("Two clones wrote different texts");
+    for repo in [&one, &two] {
+        repo.cli(&["recall", "rates"]).says("round down").says("from the bank");
+        repo.cli(&["recall", "fees"]).says("are waived").says("at night");
+    }
+    // A correction of a text that its writer had seen is no clash.
+    write(&one, "a", "Rates come from the broker");
+    assert!(!two.cli(&["recall", "rates"]).says("broker").to_string().contains("bank"));
+}
+
+#[test]
+fn a_memory_that_the_server_will_not_take_holds_up_no_other() {
+    let stored = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let taken = stored.clone();
+    let server = gm_testkit::Server::start(move |request| {
+        let body: serde_json::Value = serde_json::from_str(request.split_once("\r\n\r\n").unwrap().1).unwrap();
+        let lengths =
+            |column: &str| body[column].as_array().into_iter().flatten().map(|it| it.as_str().unwrap().len()).max();
+        if lengths("documents") > Some(16_384) || lengths("ids") > Some(128) {
+            return gm_testkit::Response::status(400);
+        }
+        taken.lock().unwrap().extend(body["documents"].as_array().map(|_| body["ids"].to_string()));
+        gm_testkit::Response::json(&json!({"id": "c", "ids": [], "metadatas": []}))
+    });
+    let (repo, long_key) = (shop(), "k".repeat(130));
+    repo.write(".gm/memories/huge.md", &"word ".repeat(4000)).write(&format!(".gm/memories/{long_key}.md"), "Short");
+    repo.configure_user(json!({"chroma": {"url": server.url, "projects": {repo.root.to_str().unwrap(): "shop"}}}));
+    repo.gm("memorize", json!({"key": "small", "text": "Labels are plain"})).ok().says("huge").says(&long_key);
+    assert_eq!(*stored.lock().unwrap(), [r#"["small"]"#]);
+}

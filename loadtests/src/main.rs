@@ -5,6 +5,7 @@ mod callers;
 mod faults;
 mod gates;
 mod history;
+mod lab;
 mod load;
 mod memory;
 mod plans;
@@ -74,6 +75,12 @@ enum Task {
     },
     /// Time every verb over MCP and on the CLI, in a clone of each repository
     Verbs { repositories: Vec<PathBuf> },
+    /// Compare a project's tests in each kind of lab with the worktree's, and time the lab beside `cp -r`
+    Lab {
+        repository: PathBuf,
+        /// A shell command that prints one line for each test, with its outcome
+        results: String,
+    },
     /// Time the exact scan of vectors beside a graph index
     Vectors,
     /// Put a repository's commits through the diff gates, newest first
@@ -130,6 +137,11 @@ fn main() -> ExitCode {
         Task::Verbs { repositories } => {
             verbs::run(found(&options.gm), &repositories.iter().map(found).collect::<Vec<_>>());
             ExitCode::SUCCESS
+        }
+        Task::Lab { repository, results } => {
+            let mut bench = Bench::new(options.gm, PathBuf::new());
+            lab::run(&mut bench, &found(&repository), &results);
+            ExitCode::from(u8::from(bench.misses > 0))
         }
         Task::Vectors => {
             vectors::run();
