@@ -105,6 +105,16 @@ fn conflict_markers_are_not_committed_and_complete_no_walk() {
 }
 
 #[test]
+fn markers_are_found_in_a_memory_and_after_indenting() {
+    for (path, indent) in [(".gm/memories/rates.md", ""), ("rates.yml", "  ")] {
+        let repo = shop();
+        let conflict = ["<".repeat(7) + " HEAD", "a".into(), "=".repeat(7), "b".into(), ">".repeat(7) + " side"];
+        repo.begin().write(path, &conflict.map(|line| format!("{indent}{line}\n")).concat()).do_the_work();
+        repo.finish().denied_by(&["no-admit-deferral-markers"]).says(path);
+    }
+}
+
+#[test]
 fn what_git_ignores_or_overlooks_is_not_overwritten() {
     let cases = [
         ("ln -s /nowhere data", "mkdir data; echo mine > data/a", "data/a"),

@@ -43,10 +43,15 @@ fn a_check_that_destroys_all_it_can_reach_leaves_the_project_as_it_was() {
     let destroy = r#"echo ran >> "$LOG"
 find -L . ../shared ../data -type f 2>/dev/null | while read -r file; do echo spoilt > "$file"; done
 echo spoilt > "$PROJECT/README.md"
+. ./paths.conf; rm -f "$DEPENDENCY"
+git worktree list --porcelain | sed -n 's/^worktree //p' | while read -r dir; do rm -f "$dir/README.md"; done
 rm -rf ./linked/* ./far/* ../shared ../data ./* ./.[!.]*; exit 1"#;
     let make = || {
         let repo = shop_running(destroy);
-        repo.write(".gitignore", ".env\nnode_modules\nlinked\nfar\n.venv\n").commit();
+        repo.write(".gitignore", ".env\nnode_modules\nlinked\nfar\n.venv\npaths.conf\n")
+            .commit()
+            .git("worktree add -q ../other");
+        repo.sh(r#"echo "DEPENDENCY='$PWD/node_modules/dep/index.js'" > paths.conf; mkdir ../data ../lib; echo 1 > ../lib/a; ln -s "$PWD/../lib" ../data/lib"#);
         repo.write("../shared/secret.env", "A=1\n")
             .write("../data/rows.csv", "1\n")
             .write("node_modules/dep/index.js", "1\n");
@@ -55,7 +60,7 @@ rm -rf ./linked/* ./far/* ../shared ../data ./* ./.[!.]*; exit 1"#;
         repo.with_env("LOG", repo.beside("log")).with_env("PROJECT", &repo.root)
     };
     for repo in by_each_method(make) {
-        let state = "find . ../shared ../data ! -path './.git/*' ! -path './.gm/*' ! -name run.sh -type f \
+        let state = "find . ../shared ../data ../lib ../other ! -path './.git/*' ! -path './.gm/*' ! -name run.sh -type f \
             -exec cksum {} + -o -type l -print | sort";
         let before = repo.sh(state);
         replay(&repo).refused("gate_denied").says("with the base's tests and harness");

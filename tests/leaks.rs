@@ -69,6 +69,15 @@ fn a_credential_in_a_prompt_a_row_or_a_run_is_neither_stored_nor_shown() {
 }
 
 #[test]
+fn a_packages_env_file_counts_and_no_id_holds_a_credential() {
+    let repo = shop();
+    repo.write("apps/api/.env", &format!("API_TOKEN={PASSWORD}\n"));
+    assert_eq!(repo.cli(&["bash", "cat apps/api/.env"]).ok()["stdout"], "API_TOKEN=****\n");
+    repo.gm("memorize", json!({"text": "A fact", "key": token()})).refused("secret_refused");
+    repo.gm("prd-add", json!({"subject": "A row", "id": token()})).refused("invalid_args");
+}
+
+#[test]
 fn the_users_uncommitted_files_stay_out_of_gits_objects() {
     let repo = shop();
     repo.write("prod.env", "A=1\n").begin().append("prod.env", "B=2\n").cli(&["gates"]).ok();

@@ -159,6 +159,7 @@ pub fn checked_id(id: &str) -> Result<&str> {
         _ if id.contains("..") => "contains `..`",
         _ if id.starts_with(['/', '\\']) => "starts with a slash",
         _ if id.contains(char::is_control) => "contains a control character",
+        _ if gm_secrets::redact(id) != id => "holds a credential",
         _ if id.len() > LONGEST_ID => "is longer than 200 bytes",
         _ => return Ok(id),
     };

@@ -80,7 +80,7 @@ impl Attempt {
             scope.spawn(summary::prepare);
             job.run(cancel)
         })?;
-        gm_secrets::learn_from(dir);
+        gm_secrets::learn_below(dir, 2);
         let mut output = gm_secrets::redact(&anstream::adapter::strip_str(&finished.stdout).to_string());
         if let Some(lab) = lab {
             output = lab.with_real_paths(&output);

@@ -85,7 +85,7 @@ impl ChecksActor {
             gm_process::command(if program[0].contains('/') { root.join(program[0]) } else { program[0].into() }, root);
         arguments(command.args(&program[1..]), source.path(), result.path());
         let finished = Job::new(command, Duration::from_millis(limit_ms)).run(&call.cancel)?;
-        gm_secrets::learn_from(root);
+        gm_secrets::learn_below(root, 2);
         let receipt = Receipt {
             id: receipts::new_id(),
             seq: 0,

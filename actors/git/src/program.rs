@@ -176,6 +176,9 @@ pub fn failure(name: &str, finished: &Finished) -> Error {
         {
             (Code::WouldLoseWork, "Commit or stash that work first. Nothing was changed.")
         }
+        () if said.is_empty() => {
+            (Code::GitFailed, "It said nothing, so one of the repository's hooks probably refused.")
+        }
         () if said.contains("Please tell me who you are") => {
             (Code::GitFailed, "The user must set git's user.name and user.email.")
         }

@@ -14,11 +14,17 @@ use crate::{
     program::{Invocation, name, within_ceiling, word},
 };
 
+const WITH_A_STASH: &str = "The conflicts are with uncommitted edits that were put back from a stash, which still has \
+    them. Resolve them and `git_add` the files; there is no merge to end or call off.";
+
 impl GitActor {
     /// Runs something that merges, and names the conflicts if it stops at some.
     fn merging(&self, invocation: Invocation, call: &Call) -> Result<String> {
         let said = invocation.said();
-        unresolved(self.status(&[], call)?.conflicted).and(said)
+        match (unresolved(self.status(&[], call)?.conflicted), self.git.operation()?) {
+            (Err(error), None) => Err(Error { hint: WITH_A_STASH.to_owned(), ..error }),
+            (outcome, _) => outcome.and(said),
+        }
     }
 
     pub(crate) fn pull(&self, request: &GitPull, call: &Call) -> Result<Done> {
@@ -59,7 +65,8 @@ impl GitActor {
         let mut pathspecs = self.pathspecs(&request.paths)?;
         let (status, with_untracked) = (self.status(&pathspecs, call)?, request.include_untracked != Some(false));
         let untracked = if with_untracked { status.untracked } else { Vec::new() };
-        let changed = [status.staged, status.modified, status.deleted, status.conflicted, untracked].concat();
+        unresolved(status.conflicted)?;
+        let changed = [status.staged, status.modified, status.deleted, untracked].concat();
         let (records, others): (Vec<_>, Vec<_>) = changed.iter().partition(|path| is_record(path));
         if others.is_empty() {
             return self.done("There is nothing to stash.".to_owned());

@@ -158,6 +158,7 @@ impl Handle<Memorize> for MemoryActor {
         let (kind, namespace, anchors) = (kind?, namespace?, self.anchors(&request.anchors, call)?);
         let made_key = file::key_for(namespace.as_deref().unwrap_or("default"), &text);
         let key = request.key.as_deref().map_or(Ok(made_key.as_str()), checked_key)?;
+        without_secrets("key", key)?;
 
         let (lock, catalog) = (self.lock(call)?, self.catalog()?);
         if not_found(key, &catalog).code != Code::NotFound {

@@ -19,7 +19,7 @@ pub const GATE: Gate = Gate {
 fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
     let moved: HashSet<_> = subject.readings()?.flat_map(|(_, reading)| &reading.taken_out).collect();
     let is_written = crate::added::creates(subject);
-    let mut findings = Vec::new();
+    let mut findings = crate::conflicts::in_committed_records(subject)?;
     for (change, reading) in subject.readings()? {
         let conflict = reading.conflict.as_ref().filter(|_| change.before.is_some() || is_written(change));
         findings.extend(conflict.map(|conflict| crate::conflicts::finding(&change.path, conflict)));

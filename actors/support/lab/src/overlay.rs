@@ -41,17 +41,28 @@ impl Lab<'_> {
         let can_show = |dir: &Path| !mount_points.iter().any(|point| point != dir && point.starts_with(dir));
         let can_protect = |place: &PathBuf| can_show(folder_of(place)) && !self.slot.dir.starts_with(place);
         let mut protected = vec![root.clone(), self.project.common_dir().canonicalize().map_err(failed)?];
+        // Git tells any script where the other worktrees are.
+        protected.extend(self.project.worktrees());
         if !protected.iter().all(can_protect) {
             return Err(failed(io::ErrorKind::Unsupported.into()));
         }
         protected.extend(dependency_folders().into_iter().filter(can_protect));
-        let mut unsafe_links = Vec::new();
-        for (link, text) in listing::links(root) {
-            match listing::writable_target_outside(root, &link, &text) {
-                Some(target) if can_protect(&target) => protected.push(target),
-                Some(_) => unsafe_links.push(link),
-                None => {}
+        let (mut unsafe_links, mut searched, mut waiting) = (Vec::new(), Vec::<PathBuf>::new(), vec![root.clone()]);
+        while let Some(dir) = waiting.pop() {
+            if searched.iter().any(|known| dir.starts_with(known)) {
+                continue;
             }
+            for (link, text) in listing::links(&dir) {
+                match listing::writable_target_outside(&dir, &link, &text) {
+                    Some(target) if can_protect(&target) => {
+                        protected.push(target.clone());
+                        waiting.push(target);
+                    }
+                    Some(_) => unsafe_links.push(link),
+                    None => {}
+                }
+            }
+            searched.push(dir);
         }
         let protected = outermost(protected);
 

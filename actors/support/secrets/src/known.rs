@@ -72,6 +72,22 @@ pub fn learn_from(dir: &Path) {
     }
 }
 
+/// As [`learn_from`], also for the folders up to `depth` below, where a monorepo has its packages.
+pub fn learn_below(dir: &Path, depth: usize) {
+    let mut has_one = false;
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        has_one |= FILES.contains(&name.as_str());
+        let is_own = !name.starts_with('.') && name != "node_modules";
+        if depth > 0 && is_own && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            learn_below(&entry.path(), depth - 1);
+        }
+    }
+    if has_one {
+        learn_from(dir);
+    }
+}
+
 pub fn find(text: &str) -> Vec<Range<usize>> {
     KNOWN.read().finder.iter().flat_map(|finder| finder.find_iter(text)).map(|found| found.range()).collect()
 }

@@ -16,7 +16,7 @@ use regex::bytes::Regex;
 use crate::rules::{RULES, Sureness};
 pub use crate::{
     hiding::{redact, redact_json},
-    known::learn_from,
+    known::{learn_below, learn_from},
 };
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -74,7 +74,10 @@ pub fn find(text: &str) -> Vec<Secret> {
         let end = line_end.filter(|_| RULES[rule].sureness != Sureness::KeyBlock).unwrap_or(latest);
         searched_to[rule] = if line_end == Some(end) { end } else { hit.end() };
         let window = &bytes[start..end];
-        let (joined, origins) = join_literals(window);
+        let (mut joined, origins) = join_literals(window);
+        if RULES[rule].sureness == Sureness::Format {
+            blank_escapes(&mut joined);
+        }
         for captures in pattern(rule).captures_iter(&joined) {
             let Some(secret) = captures.get(1).filter(|secret| is_real(secret.as_bytes(), RULES[rule].sureness)) else {
                 continue;
@@ -125,6 +128,18 @@ fn join_literals(window: &[u8]) -> (Vec<u8>, Vec<usize>) {
         }
     }
     (joined, origins)
+}
+
+/// An escape such as `\n`, `%3D` or a colour code ends in a letter or digit, and yet a token can start right after it.
+fn blank_escapes(text: &mut [u8]) {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\\(?:[nrtbf0]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4})|%[[:xdigit:]]{2}|\[[0-9;]*[mK]")
+            .expect("a valid pattern")
+    });
+    if text.iter().any(|byte| b"\\%[".contains(byte)) {
+        let escapes: Vec<_> = ESCAPE.find_iter(text).map(|escape| escape.range()).collect();
+        escapes.into_iter().for_each(|escape| text[escape].fill(b' '));
+    }
 }
 
 /// Bits for each character.
@@ -188,6 +203,9 @@ mod tests {
         let cases = [
             (format!("TOKEN = 'ghp_{}'", mixed(36)), "GitHub"),
             (format!("t = \"ghp_\" + \"{}\"", mixed(36)), "GitHub"),
+            (format!("\"deploy\\nghp_{}\"", mixed(36)), "GitHub"),
+            (format!("?next=key%3Dghp_{}", mixed(36)), "GitHub"),
+            (format!("\x1b[31mghp_{}\x1b[0m", mixed(36)), "GitHub"),
             (format!("id: AKIA{}", random(16, "ABCDEFGHJKLMNPQRSTUVW234567")), "AWS"),
             (format!("k=sk-ant-api03-{}", mixed(90)), "Anthropic"),
             (format!("xoxb-{}-{}", random(12, "123456789"), mixed(24)), "Slack"),

@@ -23,6 +23,7 @@ use crate::{
 };
 
 const LARGEST_RELOCATED: u64 = 16 << 20;
+const LARGEST_SETTINGS: u64 = 256 << 10;
 /// The copies have other inodes and change times than git's index has on record.
 const GIT_SETTINGS: &str = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n";
 
@@ -34,23 +35,10 @@ pub struct Syncer<'a> {
     is_reused: bool,
 }
 
-/// Whether tools write the project's absolute path into a file of this name.
+/// Whether tools write the project's absolute path into a file of this name, even among installed packages.
 fn holds_paths(path: &Path) -> bool {
-    const NAMES: [&str; 12] = [
-        ".git",
-        "commondir",
-        "gitdir",
-        "config",
-        "config.worktree",
-        "pyvenv.cfg",
-        "direct_url.json",
-        "CMakeCache.txt",
-        "Makefile",
-        "Makefile2",
-        "link.txt",
-        "compile_commands.json",
-    ];
-    const ENDS: [&str; 5] = [".pth", ".egg-link", ".cmake", ".make", ".ninja"];
+    const NAMES: [&str; 7] = [".git", "commondir", "gitdir", "config", "pyvenv.cfg", "direct_url.json", "Makefile"];
+    const ENDS: [&str; 7] = [".pth", ".egg-link", ".cmake", ".make", ".mk", ".ninja", "CMakeCache.txt"];
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     NAMES.contains(&&*name)
         || ENDS.iter().any(|end| name.ends_with(end))
@@ -192,11 +180,18 @@ impl<'a> Syncer<'a> {
         stamp.settled_by(self.started).then(|| file.metadata().map(|copy| pair(stamp, &copy))).transpose()
     }
 
+    /// Whether an ignored file may name the project's path, so that a script would follow it out of the lab.
+    fn may_hold_paths(&self, real: &Path, size: u64) -> bool {
+        let is_installed = real.iter().any(|part| part == "node_modules" || part == "site-packages");
+        // A path as short as `/app` turns up in text that is not about it.
+        let is_unmistakable = self.lab.project.root.iter().count() > 2;
+        let is_likely = (holds_paths(real) && size <= LARGEST_RELOCATED)
+            || (is_unmistakable && !is_installed && size <= LARGEST_SETTINGS);
+        is_likely && (real.ends_with(".git") || !self.lab.is_content(real))
+    }
+
     fn write(&self, real: &Path, copy: &Path, source: &Metadata) -> io::Result<()> {
-        if holds_paths(real)
-            && source.len() <= LARGEST_RELOCATED
-            && (real.ends_with(".git") || !self.lab.is_content(real))
-        {
+        if self.may_hold_paths(real, source.len()) {
             let bytes = fs::read(real)?;
             if !bytes.contains(&0) {
                 let is_git_config = real.ends_with("config") && real.with_file_name("HEAD").is_file();
