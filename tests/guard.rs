@@ -269,7 +269,7 @@ impl Messy {
 fn every_line_of_the_users_survives_random_verbs() {
     let first = std::env::var("GM_FUZZ").ok().map(|seed| seed.parse::<u64>().unwrap());
     let (mut succeeded, mut saved) = (0, 0);
-    for seed in first.map_or(0..12, |first| first..first + 300) {
+    for seed in first.map_or((0..12).chain(172..173), |first| (first..first + 300).chain(0..0)) {
         let mut it = Messy { repo: shop(), random: fastrand::Rng::with_seed(seed), written: 0, story: Vec::new() };
         it.history("main");
         it.history("side");

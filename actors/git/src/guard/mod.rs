@@ -63,25 +63,23 @@ impl GitActor {
             Intent::Stage => Holdings::of_index(self, call)?,
             _ => Holdings::of_worktree(self, call)?,
         };
+        if let Intent::Bring(reach) | Intent::Replace(_, reach) = &intent {
+            would_lose(
+                "overwrite files that are in no commit:",
+                &holdings.in_the_way(reach),
+                "Move them aside first.",
+            )?;
+            let hidden: Vec<_> = holdings.hidden.iter().filter(|path| reach.touches(path)).cloned().collect();
+            let hint = "They are marked assume-unchanged or skip-worktree. Ask the user what is to become of them.";
+            would_lose("discard edits that git does not show, in", &hidden, hint)?;
+        }
         let mut at_risk = holdings.edited.clone();
-        match &intent {
-            Intent::Stage => {}
-            Intent::Bring(reach) | Intent::Replace(_, reach) => {
-                would_lose(
-                    "overwrite files that are in no commit:",
-                    &holdings.in_the_way(reach),
-                    "Move them aside first.",
-                )?;
-                let hidden: Vec<_> = holdings.hidden.iter().filter(|path| reach.touches(path)).cloned().collect();
-                let hint = "They are marked assume-unchanged or skip-worktree. Ask the user what is to become of them.";
-                would_lose("discard edits that git does not show, in", &hidden, hint)?;
-            }
-            Intent::Stash | Intent::Abort(_) => {
-                let submodules: Vec<_> =
-                    holdings.staged.iter().filter(|it| is_submodule(it.before) || is_submodule(it.after)).collect();
-                let reach = holdings.changed().filter(|path| submodules.iter().all(|it| it.path != *path));
-                at_risk.extend(holdings.in_the_way(&reach.collect()));
-            }
+        // A stash, an abort and a merge that fails all reset the changed paths, over whatever stands there.
+        if !matches!(intent, Intent::Stage) {
+            let submodules: Vec<_> =
+                holdings.staged.iter().filter(|it| is_submodule(it.before) || is_submodule(it.after)).collect();
+            let reach = holdings.changed().filter(|path| submodules.iter().all(|it| it.path != *path));
+            at_risk.extend(holdings.in_the_way(&reach.collect()));
         }
         if let Intent::Replace(places, _) = &intent {
             let named = holdings.changed().filter(|path| places.iter().any(|place| path.starts_with(place)));
