@@ -31,6 +31,9 @@ use crate::{
 };
 
 fn main() -> ExitCode {
+    if let Some(code) = gm_runners::shim::run() {
+        return code.into();
+    }
     // ONNX Runtime reports to its makers unless this is set before it loads; its own switch comes too late.
     #[expect(unsafe_code, reason = "no other thread exists yet")]
     unsafe {

@@ -69,7 +69,7 @@ pub enum CheckStatus {
     Fail,
     Timeout,
     CouldNotStart,
-    /// A test runner exited 0 without printing its summary.
+    /// It exited 0, and a test runner did not get to its end.
     NoSummary,
     NoTests,
     /// Its inputs changed during two runs in a row.
@@ -84,7 +84,7 @@ impl CheckStatus {
             Self::Fail => "failed",
             Self::Timeout => "ran out of time",
             Self::CouldNotStart => "could not start",
-            Self::NoSummary => "exited 0 before its test runner printed a summary",
+            Self::NoSummary => "exited 0 without its test runner's full results",
             Self::NoTests => "ran no test",
             Self::Unstable => "passed, but its inputs kept changing",
         }
@@ -128,6 +128,41 @@ impl fmt::Display for TestCounts {
 pub struct TestNames {
     pub passed: Vec<String>,
     pub failed: Vec<String>,
+    /// Those that the code could have switched off.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
+    /// Those that are skipped whatever the code does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disabled: Vec<String>,
+}
+
+impl TestNames {
+    /// Stands among the failures if the command failed, or ended early, apart from the tests that are named.
+    pub const THE_REST: &str = "[the rest of the command failed]";
+
+    /// The name under which something other than a test stands among the failures.
+    pub fn part_that_failed(part: &str) -> String {
+        format!("[{part} failed]")
+    }
+
+    pub fn is_test(name: &str) -> bool {
+        !name.ends_with("failed]")
+    }
+
+    pub fn lists(&mut self) -> [&mut Vec<String>; 4] {
+        [&mut self.passed, &mut self.failed, &mut self.skipped, &mut self.disabled]
+    }
+}
+
+/// Some of a check's tests. A runner may run more than these, where it cannot select so finely.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// From the project's top level; any file if there are none.
+    pub files: Vec<String>,
+    /// Without file, class or parameters.
+    pub names: Vec<String>,
+    /// All tests of `files` are wanted. `names` then serves the runners that know no files.
+    pub whole_files: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -146,7 +181,7 @@ pub struct Receipt {
     pub status: CheckStatus,
     pub exit_code: Option<i32>,
     pub duration_ms: Millis,
-    /// From the runner's summary, if it printed one.
+    /// From the runners' reports, or else from a summary in the output.
     pub tests: Option<TestCounts>,
     /// Tests that failed and then passed on the same content.
     pub flaky: Vec<String>,
@@ -159,6 +194,15 @@ pub struct Receipt {
     /// For a run in the lab, why its result cannot be believed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unmeasured: Option<String>,
+    /// The test runners that reported. With none, `tests` was read from the console.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runners: Vec<String>,
+    /// Folders of installed packages, outside the project, that the run could load from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<String>,
+    /// A hash of the ignored files, installed packages and variables that it ran with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surroundings: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -345,6 +389,8 @@ pub struct Rehearse {
     pub commit: Option<crate::tree::Oid>,
     pub worktree: Arc<Picture>,
     pub specs: Vec<CheckSpec>,
+    /// The tests to run, if not all.
+    pub only: Option<Selection>,
     pub effort: Effort,
 }
 

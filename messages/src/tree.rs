@@ -84,6 +84,8 @@ pub fn is_submodule(content: Option<Content>) -> bool {
 
 pub type Files = BTreeMap<String, Content>;
 
+pub const MOST_IGNORED: usize = 100_000;
+
 pub const CONFIG_FILE: &str = ".gm/gm.config.json";
 
 /// Whether `path` is one of gm's own records, which are no input to checks and no part of a diff. The files that
@@ -148,7 +150,7 @@ pub struct Picture {
     pub files: Files,
     /// Ignored files that a test runner reads all the same.
     pub ignored_harness: Files,
-    /// The ignored files, and the outermost ignored folders, at the last scan.
+    /// The ignored files, and the outermost ignored folders, up to [`MOST_IGNORED`]. Some may be gone by now.
     pub ignored: Vec<String>,
     /// Uncommitted changes inside submodules, by the submodule's path and then the file's.
     pub submodule_dirt: BTreeMap<String, BTreeMap<String, Option<Content>>>,

@@ -52,6 +52,16 @@ pub fn last_named_run(dir: &str, command: &str) -> Key<String> {
     Key::new(format!("last-named-run/{}", gm_messages::digest::Digest::of([dir, command])))
 }
 
+/// A hash of the ignored files as the last run of checks left them, and one from before checks wrote any.
+pub fn ignored_files() -> Key<(String, String)> {
+    Key::new("ignored-files".to_owned())
+}
+
+/// The inputs that were written, and left as they were, during this command's last run.
+pub fn rewritten_by(dir: &str, command: &str) -> Key<Vec<String>> {
+    Key::new(format!("rewritten-by/{}", gm_messages::digest::Digest::of([dir, command])))
+}
+
 pub fn statements(lineage: &str) -> Key<gm_messages::statement::Statements> {
     Key::new(format!("statements/{lineage}"))
 }

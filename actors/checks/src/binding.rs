@@ -3,7 +3,12 @@
 use std::collections::BTreeMap;
 
 use gm_config::settings;
-use gm_messages::{Error, Result, check::CheckSpec, digest::Digest, tree::Picture};
+use gm_messages::{
+    Error, Result,
+    check::{CheckSpec, Selection},
+    digest::Digest,
+    tree::Picture,
+};
 
 pub const IN_LAB: &str = "lab-";
 
@@ -20,6 +25,12 @@ impl Binding {
         let env = env.iter().flat_map(|(name, value)| [name.as_str(), value]);
         let fingerprint = Digest::of([&spec.run, spec.dir(), &kind, &inputs, &toolchain].into_iter().chain(env));
         Self { inputs, toolchain, fingerprint }
+    }
+
+    /// A run of some tests never stands for a run of others.
+    pub fn of_some(self, only: Option<&Selection>) -> Self {
+        let Some(only) = only else { return self };
+        Self { fingerprint: Digest::of([self.fingerprint, format!("{only:?}")]), ..self }
     }
 
     /// A run in a lab never stands for a run in the worktree.

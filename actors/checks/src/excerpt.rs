@@ -55,6 +55,17 @@ pub fn of(output: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn no_output_makes_it_panic_or_grow() {
+        let samples = [
+            "running 2 tests\ntest b ... FAILED\nerror: é\n",
+            "  ✔ a (1.2ms)\n    1) b\n  1 failing\nE   assert 1 == 2\n",
+        ];
+        for output in gm_testkit::mutants(&samples, 1500) {
+            assert!(super::of(&output).len() <= output.len() + 200, "{output:?}");
+        }
+    }
+
+    #[test]
     fn a_cause_in_unknown_words_is_found_by_being_rare() {
         let routine =
             |range: std::ops::Range<u32>| range.map(|n| format!("step {n} done in {n}ms\n")).collect::<String>();

@@ -106,6 +106,9 @@ impl ChecksActor {
             flaky: Vec::new(),
             excerpt: String::new(),
             why: None,
+            runners: Vec::new(),
+            uses: Vec::new(),
+            surroundings: None,
             packages: None,
             unmeasured: None,
         };

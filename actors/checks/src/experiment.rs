@@ -5,16 +5,17 @@ use std::collections::{BTreeSet, HashSet};
 use gm_lab::{Lab, Method};
 use gm_messages::{
     Error, Result,
-    check::{CheckSpec, CheckStatus, Receipt, Rehearse, TestNames},
+    check::{CheckSpec, CheckStatus, Receipt, Rehearse, Selection, TestNames},
     digest::Digest,
     text,
     tree::{FileKind, Picture, differences},
 };
+use gm_runners::Plan;
 use gm_syntax::paths;
 use parking_lot::Mutex;
 
 use crate::{
-    attempt::{Attempt, Env},
+    attempt::{Attempt, Env, Setup},
     binding::Binding,
     packages,
     run::Bench,
@@ -54,9 +55,14 @@ impl<'a> Experiment<'a> {
     pub fn run(&self) -> Result<Option<Attempt>> {
         let Some(lab) = self.open()? else { return Ok(None) };
         lab.lay(&self.request.tree, self.request.commit)?;
-        let attempt = self.attempt(&lab, &self.request.tree, &format!(" on {}", self.request.label))?;
+        let attempt =
+            self.attempt(&lab, &self.request.tree, self.request.only.as_ref(), &format!(" on {}", self.request.label))?;
         drop(lab);
-        let fault = if self.is_as_usual(&attempt)? { None } else { self.differs_from_the_worktree()? };
+        let fault = if self.is_as_usual(&attempt)? || self.is_passing_part(&attempt) {
+            None
+        } else {
+            self.differs_from_the_worktree()?
+        };
         let unmeasured = fault.map_or_else(|| self.runs_other_code(), |fault| Ok(Some(fault)))?;
         Ok(Some(Attempt { unmeasured, ..attempt }))
     }
@@ -70,9 +76,16 @@ impl<'a> Experiment<'a> {
         lab.lay(&self.request.worktree, None).map(|()| lab)
     }
 
-    fn attempt(&self, lab: &Lab, tree: &Picture, how: &str) -> Result<Attempt> {
+    fn attempt(&self, lab: &Lab, tree: &Picture, only: Option<&Selection>, how: &str) -> Result<Attempt> {
         let (bench, root) = (self.bench, &self.bench.project.root);
-        let run = |spec: &CheckSpec, env: &Env| bench.attempt(spec, &root.join(spec.dir()), Some(lab), env, how);
+        let run = |spec: &CheckSpec, env: &Env| {
+            let plan = Plan { keep_going: true, only: only.cloned() };
+            bench.attempt(
+                spec,
+                &root.join(spec.dir()),
+                &Setup { lab: Some(lab), env: env.clone(), plan, how: how.to_owned() },
+            )
+        };
         let Some(kind) = self.spec.packages else { return run(self.spec, &Env::new()) };
         let toolchain = &self.usual.toolchain;
         let inputs = packages::inputs(kind, self.spec, tree, &lab.root());
@@ -84,15 +97,19 @@ impl<'a> Experiment<'a> {
                 return Ok((receipt, true));
             }
             self.packages.lock().insert(part.spec.name.clone());
-            Ok((bench.keep(&part.spec, binding.in_lab(), run(&part.spec, &part.env)?)?, false))
+            Ok((bench.keep(&part.spec, binding.of_some(only).in_lab(), run(&part.spec, &part.env)?)?, false))
         })
+    }
+
+    fn is_passing_part(&self, attempt: &Attempt) -> bool {
+        self.request.only.is_some() && matches!(attempt.status, CheckStatus::Pass | CheckStatus::NoTests)
     }
 
     fn is_as_usual(&self, attempt: &Attempt) -> Result<bool> {
         let failed = |names: &TestNames| names.failed.iter().map(|name| gm_secrets::redact(name)).collect();
         let [here, there]: [BTreeSet<_>; 2] =
-            [&attempt.summary.names, &self.bench.project.test_names(&self.usual.id)?].map(failed);
-        Ok((attempt.status, attempt.summary.counts) == (self.usual.status, self.usual.tests) && here == there)
+            [&attempt.results.names, &self.bench.project.test_names(&self.usual.id)?].map(failed);
+        Ok((attempt.status, attempt.results.counts) == (self.usual.status, self.usual.tests) && here == there)
     }
 
     /// A control that has passed is not run again while `subject` stays the same.
@@ -110,7 +127,7 @@ impl<'a> Experiment<'a> {
         }
         let Some(binding) = self.control(&self.usual.id)? else { return Ok(None) };
         let lab = self.unchanged_lab()?;
-        let attempt = self.attempt(&lab, &self.request.worktree, " in the lab, as a control")?;
+        let attempt = self.attempt(&lab, &self.request.worktree, None, " in the lab, as a control")?;
         if self.is_as_usual(&attempt)? {
             return self.bench.keep(self.spec, binding, attempt).map(|_| None);
         }
@@ -167,7 +184,8 @@ impl<'a> Experiment<'a> {
         files.sort_by_key(|path| changed.binary_search(path).is_err());
         let lab = self.unchanged_lab()?;
         files.iter().take(MOST_SPOILT).try_for_each(|path| lab.write(path, SPOILT))?;
-        let attempt = self.attempt(&lab, &self.request.worktree, " in the lab with broken files, as a control")?;
+        let attempt =
+            self.attempt(&lab, &self.request.worktree, None, " in the lab with broken files, as a control")?;
         Ok((!self.is_as_usual(&attempt)?).then_some(attempt))
     }
 }

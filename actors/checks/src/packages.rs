@@ -9,10 +9,11 @@ use std::{
 
 use gm_messages::{
     Result,
-    check::{CheckSpec, CheckStatus, PackageRun, PackageRuns, Receipt, TestCounts, WorkspaceKind},
+    check::{CheckSpec, CheckStatus, PackageRun, PackageRuns, Receipt, TestCounts, TestNames, WorkspaceKind},
     text,
     tree::Picture,
 };
+use gm_runners::Results;
 use gm_storage::disk;
 use parking_lot::Mutex;
 
@@ -20,7 +21,6 @@ use crate::{
     attempt::{Attempt, Env},
     binding::{Binding, Narrowing},
     run::{Bench, Reuse, Unit},
-    summary::Summary,
     toolchain,
     why::News,
     workspace::{Inputs, Workspace},
@@ -77,10 +77,19 @@ impl Bench<'_> {
                 Ok(Binding::new(&part.spec, digest, toolchain.clone(), &self.runner_env))
             };
             let work = |_: &Picture, earlier: Option<&Receipt>| {
-                let why = Some(news.why(earlier, |path| inputs.has(part.at, path)));
+                let why = Some(news.why(earlier, reuse.force, |path| inputs.has(part.at, path)));
                 Ok(Attempt { why, ..self.attempt_twice(&part.spec, &part.env, earlier)? })
             };
-            self.run(&Unit { spec: &part.spec, is_package: true, bind: &bind, work: &work }, reuse)
+            self.run(
+                &Unit {
+                    spec: &part.spec,
+                    is_package: true,
+                    bind: &bind,
+                    is_input: &|path| inputs.has(part.at, path),
+                    work: &work,
+                },
+                reuse,
+            )
         })
     }
 
@@ -97,7 +106,7 @@ impl Bench<'_> {
             Ok(inputs) => inputs,
             Err(error) => {
                 let output = format!("error: {}", error.message);
-                return Ok(Attempt::new(CheckStatus::Fail, started.elapsed(), output, Summary::default()));
+                return Ok(Attempt::new(CheckStatus::Fail, started.elapsed(), output, Results::default()));
             }
         };
         let workspace = &inputs.workspace;
@@ -128,19 +137,20 @@ impl Bench<'_> {
     }
 
     fn sum_up(&self, runs: &[(&str, Receipt, bool)], started: Instant) -> Result<Attempt> {
-        let (mut summary, mut output) = (Summary::default(), String::new());
+        let (mut summary, mut output) = (Results::default(), String::new());
         for (name, receipt, _) in runs {
             output += &format!("{} {name} (receipt {})\n", receipt.status, receipt.id);
             if let Some(tests) = receipt.tests {
-                let (sum, names) = (summary.counts.unwrap_or_default(), self.project.test_names(&receipt.id)?);
+                let (sum, mut names) = (summary.counts.unwrap_or_default(), self.project.test_names(&receipt.id)?);
                 summary.counts = Some(TestCounts {
                     passed: sum.passed.saturating_add(tests.passed),
                     failed: sum.failed.saturating_add(tests.failed),
                     skipped: sum.skipped.saturating_add(tests.skipped),
                 });
-                summary.names.passed.extend(names.passed);
-                summary.names.failed.extend(names.failed);
+                summary.names.lists().into_iter().zip(names.lists()).for_each(|(all, more)| all.append(more));
             }
+            summary.runners.extend(receipt.runners.iter().cloned());
+            summary.uses.extend(receipt.uses.iter().cloned());
         }
         // One package may have no tests, as long as another has.
         let is_fine = |receipt: &Receipt| matches!(receipt.status, CheckStatus::Pass | CheckStatus::NoTests);
@@ -148,10 +158,10 @@ impl Bench<'_> {
         for (name, receipt, _) in &failing {
             // Else a package that does not even build could hide behind tests that failed before the walk.
             if receipt.status != CheckStatus::Fail || self.project.test_names(&receipt.id)?.failed.is_empty() {
-                summary.names.failed.push(format!("[{name} failed]"));
+                summary.names.failed.push(TestNames::part_that_failed(name));
             }
         }
-        [&mut summary.names.passed, &mut summary.names.failed].into_iter().for_each(|names| names.sort());
+        summary.names.lists().into_iter().for_each(|names| names.sort());
         let any = |status| runs.iter().any(|(_, receipt, _)| receipt.status == status);
         let status = match failing.first() {
             _ if any(CheckStatus::Fail) => CheckStatus::Fail,

@@ -35,8 +35,12 @@ pub fn keep(
     names: Option<&TestNames>,
 ) -> Result<Receipt> {
     let log = project.receipt_log(&receipt.id);
-    let hidden = |texts: &[String]| texts.iter().map(|text| gm_secrets::redact(text)).collect();
-    let names = names.map(|names| TestNames { passed: hidden(&names.passed), failed: hidden(&names.failed) });
+    let hidden = |texts: &[String]| -> Vec<_> { texts.iter().map(|text| gm_secrets::redact(text)).collect() };
+    let names = names.map(|names| {
+        let mut names = names.clone();
+        names.lists().into_iter().for_each(|list| *list = hidden(list));
+        names
+    });
     let (names, named_run) = (names.as_ref(), records::last_named_run(&receipt.dir, &receipt.command));
     receipt.flaky = hidden(&receipt.flaky);
     for text in [&mut receipt.command, &mut receipt.excerpt].into_iter().chain(&mut receipt.unmeasured) {

@@ -16,14 +16,18 @@ impl Handle<Rehearse> for ChecksActor {
         let bench = Bench::new(&self.project, Some(&request.pinned.rules), request.worktree.clone(), call);
         let will_do = |receipt: &Receipt| {
             let says_something = receipt.tests.is_some() || receipt.status == CheckStatus::Pass;
-            request.effort == Effort::Prove && receipt.unmeasured.is_none() && says_something
+            request.effort == Effort::Prove
+                && receipt.unmeasured.is_none()
+                && says_something
+                && bench.is_current(receipt).is_ok_and(|is| is)
         };
         let receipt_for = |spec: &CheckSpec| {
-            let binding = bench.bind(spec, &request.tree)?;
-            let stored = match bench.latest(&binding)?.filter(|receipt| receipt.tests.is_some()) {
-                None => bench.latest(&binding.clone().in_lab())?,
-                from_the_worktree => from_the_worktree,
-            };
+            let binding = bench.bind(spec, &request.tree)?.of_some(request.only.as_ref());
+            let from_the_worktree = bench.latest(&binding)?.filter(|receipt| receipt.tests.is_some());
+            let both = [from_the_worktree, bench.latest(&binding.clone().in_lab())?].into_iter().flatten();
+            // Version 0.1.0 noted no surroundings, and named tests otherwise.
+            let both = both.filter(|receipt| receipt.surroundings.is_some());
+            let stored = both.max_by_key(|receipt| (will_do(receipt), receipt.at));
             if request.effort == Effort::DryRun || stored.as_ref().is_some_and(will_do) {
                 return Ok(stored);
             }

@@ -3,15 +3,14 @@
 use std::{
     collections::BTreeMap,
     path::Path,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, OnceLock},
     time::Duration,
 };
 
 use gm_actor::Call;
 use gm_config::{rules, settings::Settings};
-use gm_lab::Lab;
 use gm_messages::{
-    Code, Error, Result,
+    Code, Error, Millis, Result,
     check::{CheckSpec, CheckStatus, Receipt, Role, Standing, TestNames},
     digest::Digest,
     memory::CheckEnded,
@@ -19,13 +18,16 @@ use gm_messages::{
     text,
     tree::{Freshness, Picture, TakePicture, differences},
 };
+use gm_runners::Plan;
 use gm_storage::{Project, lock::Lock, records};
 use parking_lot::{Condvar, Mutex};
 
 use crate::{
-    attempt::{Attempt, Env},
+    attempt::{Attempt, Env, Setup},
     binding::{Binding, Narrowing},
-    receipts, script, toolchain,
+    receipts,
+    surroundings::{self, Surroundings},
+    toolchain,
     why::News,
 };
 
@@ -40,21 +42,23 @@ pub struct Bench<'a> {
     /// The worktree as it was last seen: before the first run, and then after each.
     seen: Mutex<Arc<Picture>>,
     running: (Mutex<usize>, Condvar),
-    jobs: std::sync::OnceLock<usize>,
+    jobs: OnceLock<usize>,
+    surroundings: OnceLock<Result<Surroundings>>,
 }
 
 /// Which stored receipts will do.
 #[derive(Clone, Copy)]
 pub struct Reuse {
     asked_at: u64,
-    force: bool,
+    pub force: bool,
 }
 
 impl Reuse {
     /// A failure is never reused from before the call: its cause may lie outside the inputs, and have been mended.
-    fn allows(self, receipt: &Receipt, is_package: bool) -> bool {
+    fn allows(self, receipt: &Receipt, is_package: bool, surroundings: &Surroundings) -> bool {
         let is_settled = receipt.status == CheckStatus::Pass || (is_package && receipt.status == CheckStatus::NoTests);
-        receipt.seq > self.asked_at || (is_settled && !self.force)
+        receipt.seq > self.asked_at
+            || (is_settled && !self.force && receipt.surroundings == Some(surroundings.digest(&receipt.uses)))
     }
 }
 
@@ -63,6 +67,7 @@ pub struct Unit<'a> {
     pub spec: &'a CheckSpec,
     pub is_package: bool,
     pub bind: &'a dyn Fn(&Picture) -> Result<Binding>,
+    pub is_input: &'a dyn Fn(&str) -> bool,
     /// Is given the receipt that would not do, if there is one.
     pub work: &'a dyn Fn(&Picture, Option<&Receipt>) -> Result<Attempt>,
 }
@@ -76,6 +81,7 @@ impl<'a> Bench<'a> {
             seen: Mutex::new(picture),
             running: Default::default(),
             jobs: Default::default(),
+            surroundings: Default::default(),
         }
     }
 
@@ -95,7 +101,10 @@ impl<'a> Bench<'a> {
     /// Gives every check a receipt for the worktree as it ends up. A check may rewrite files, its own inputs or
     /// another's, so those whose inputs moved are run once more.
     pub fn prove(&self, selected: Vec<(CheckSpec, Role)>, force: bool) -> Result<Vec<Standing>> {
-        let reuse = self.reuse(force)?;
+        if selected.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (reuse, surroundings) = (self.reuse(force)?, self.surroundings()?);
         let first = gm_actor::in_parallel(&selected, self.jobs(), |(spec, _)| self.run_check(spec, reuse));
         let checks: Vec<_> = selected.into_iter().zip(first.into_iter().collect::<Result<Vec<_>>>()?).collect();
         let (picture, reuse) = (self.seen(), self.reuse(false)?);
@@ -106,7 +115,33 @@ impl<'a> Bench<'a> {
             cached.then(|| gm_storage::reuse::record(self.project, receipt.duration_ms));
             Ok(Standing { spec: spec.clone(), role: role.clone(), receipt: Some(receipt), cached })
         };
-        gm_actor::in_parallel(&checks, self.jobs(), settle).into_iter().collect()
+        let standings: Vec<_> =
+            gm_actor::in_parallel(&checks, self.jobs(), settle).into_iter().collect::<Result<_>>()?;
+        for Standing { spec, receipt, .. } in standings.iter().filter(|standing| !standing.cached) {
+            // A check that writes one of its inputs each time never has a receipt for the files as they end up.
+            let binding = self.bind(spec, &self.seen())?;
+            let is_adrift =
+                |it: &&Receipt| it.status != CheckStatus::Pass && it.inputs.as_ref() != Some(&binding.inputs);
+            if let Some(receipt) = receipt.as_ref().filter(is_adrift) {
+                self.project
+                    .store
+                    .write(|writer| writer.put(&records::receipt_for(&binding.fingerprint), &receipt.id))?;
+            }
+        }
+        if standings.iter().any(|standing| !standing.cached) {
+            surroundings.absorb_runs(self.project, &self.seen())?;
+        }
+        Ok(standings)
+    }
+
+    /// As they were before this call ran anything.
+    fn surroundings(&self) -> Result<&Surroundings> {
+        self.surroundings.get_or_init(|| Surroundings::take(self.project, &self.seen())).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether a stored receipt was made with the same ignored files, packages and variables as there are now.
+    pub fn is_current(&self, receipt: &Receipt) -> Result<bool> {
+        Ok(receipt.surroundings == Some(self.surroundings()?.digest(&receipt.uses)))
     }
 
     fn reuse(&self, force: bool) -> Result<Reuse> {
@@ -138,27 +173,38 @@ impl<'a> Bench<'a> {
     }
 
     fn run_check(&self, spec: &CheckSpec, reuse: Reuse) -> Result<(Receipt, bool)> {
+        let narrowing = Narrowing::of(spec, &self.seen())?.filter(|_| spec.packages.is_none());
+        let is_input = |path: &str| narrowing.as_ref().is_none_or(|narrowing| narrowing.has(path));
         let work = |before: &Picture, earlier: Option<&Receipt>| {
             let news = LazyLock::new(|| News::take(self.project, spec, before));
-            let narrowing = Narrowing::of(spec, before)?.filter(|_| spec.packages.is_none());
             let attempt = match spec.packages {
                 Some(kind) => self.run_packages(kind, spec, before, &news, reuse)?,
                 None => self.attempt_twice(spec, &Env::new(), earlier)?,
             };
-            let why = news.why(earlier, |path| narrowing.as_ref().is_none_or(|narrowing| narrowing.has(path)));
+            let why = news.why(earlier, reuse.force, is_input);
             let (name, status, excerpt) = (spec.name.clone(), attempt.status, attempt.excerpt());
-            let (failed_tests, picture) = (attempt.summary.names.failed.clone(), self.seen());
+            let (failed_tests, picture) = (attempt.results.names.failed.clone(), self.seen());
             let ended = CheckEnded { name, status, failed_tests, excerpt: excerpt.clone(), picture };
             let known_fix = (!spec.is_verify()).then(|| self.call.ask(ended).ok()?).flatten();
             let excerpt = known_fix.map(|fix| format!("{excerpt}\n{fix}")).or(attempt.excerpt);
             Ok(Attempt { why: Some(why).filter(|_| !spec.is_verify()), excerpt, ..attempt })
         };
-        self.run(&Unit { spec, is_package: false, bind: &|picture| self.bind(spec, picture), work: &work }, reuse)
+        self.run(
+            &Unit {
+                spec,
+                is_package: false,
+                bind: &|picture| self.bind(spec, picture),
+                is_input: &is_input,
+                work: &work,
+            },
+            reuse,
+        )
     }
 
     /// Returns the receipt, and whether it was there already.
     pub fn run(&self, unit: &Unit, reuse: Reuse) -> Result<(Receipt, bool)> {
-        let will_do = |receipt: &Receipt| reuse.allows(receipt, unit.is_package);
+        let surroundings = self.surroundings()?;
+        let will_do = |receipt: &Receipt| reuse.allows(receipt, unit.is_package, surroundings);
         let first = (unit.bind)(&self.seen())?;
         if let Some(receipt) = self.latest(&first)?.filter(will_do) {
             return Ok((receipt, true));
@@ -170,17 +216,36 @@ impl<'a> Bench<'a> {
         if let Some(receipt) = earlier.clone().filter(will_do) {
             return Ok((receipt, true));
         }
+        let started = gm_storage::now();
         let mut attempt = (unit.work)(&before, earlier.as_ref())?;
         // Each of a check's packages has just looked.
         let after = if unit.spec.packages.is_some() { self.seen() } else { self.look_again()? };
         let is_of_use =
             attempt.status == CheckStatus::Pass || (unit.is_package && attempt.status == CheckStatus::NoTests);
-        if is_of_use && (unit.bind)(&after)?.inputs != binding.inputs {
-            let changed = differences(&before.files, &after.files).map(|(path, ..)| path);
+        let changed = match is_of_use {
+            true if (unit.bind)(&after)?.inputs != binding.inputs => {
+                Some(differences(&before.files, &after.files).map(|(path, ..)| path.to_owned()).collect())
+            }
+            true if unit.spec.packages.is_none() => self.changed_and_put_back(unit, &after, started)?,
+            _ => None,
+        };
+        if let Some(changed) = changed {
             (attempt.status, attempt.excerpt) = (CheckStatus::Unstable, None);
             attempt.output += &format!("\nerror: changed during the run: {}", text::some_of(changed, 10));
         }
         Ok((self.keep(unit.spec, binding, attempt)?, false))
+    }
+
+    /// The run may have seen other content in these. Those that its last run wrote too are taken for its own output.
+    fn changed_and_put_back(&self, unit: &Unit, picture: &Picture, started: Millis) -> Result<Option<Vec<String>>> {
+        let inputs = picture.files.keys().filter(|path| (unit.is_input)(path)).collect();
+        let written = surroundings::written_since(&self.project.root, inputs, started);
+        let key = records::rewritten_by(unit.spec.dir(), &unit.spec.run);
+        let usual = self.project.store.get(&key)?.unwrap_or_default();
+        if written != usual {
+            self.project.store.write(|writer| writer.put(&key, &written))?;
+        }
+        Ok(written.iter().any(|path| usual.binary_search(path).is_err()).then_some(written))
     }
 
     /// One run of a command in this worktree, and one on this content in the repository. Names share lock files, so
@@ -204,34 +269,33 @@ impl<'a> Bench<'a> {
         Ok([Some(here), anywhere])
     }
 
-    /// Runs it in the worktree, and once more if tests fail that are not known to.
+    /// Runs it in the worktree, and once more if tests fail that are not known to. Wherever tests are known to fail, the
+    /// run goes on after them, so that they hide no other test or step.
     pub fn attempt_twice(&self, spec: &CheckSpec, env: &Env, earlier: Option<&Receipt>) -> Result<Attempt> {
         let dir = self.project.resolve(spec.dir())?;
         if !dir.is_dir() {
             let message = format!("the check `{}` runs in `{}`, which is not a folder", spec.name, spec.dir());
             return Err(Error::new(Code::InvalidConfig, message, "Put the folder back, or correct the check's `dir`."));
         }
-        let mut failed_before =
-            earlier.map(|it| self.project.test_names(&it.id)).transpose()?.unwrap_or_default().failed;
-        // A script that fails without npm gets its second run through npm.
-        let direct = (!env.is_empty() && earlier.is_none_or(|it| it.status == CheckStatus::Pass))
-            .then(|| script::direct(spec, &dir))
-            .flatten();
-        let (first, more_env) = direct.clone().unwrap_or_else(|| (spec.clone(), Env::new()));
-        let how = format!(": {}", text::clip(&first.run, 80));
-        let mut attempt = self.attempt(&first, &dir, None, &[env.clone(), more_env].concat(), &how)?;
-        let may_be_flaky =
-            attempt.status == CheckStatus::Fail && !attempt.summary.names.failed.is_empty() && failed_before.is_empty();
-        if may_be_flaky || (direct.is_some() && !matches!(attempt.status, CheckStatus::Pass | CheckStatus::Timeout)) {
-            failed_before = if direct.is_some() { Vec::new() } else { attempt.summary.names.failed };
-            attempt = self.attempt(spec, &dir, None, env, " again, in case the failure is flaky")?;
+        let last_run = self.project.here_or_shared(&records::last_named_run(spec.dir(), &spec.run))?;
+        let last_run = earlier.map(|it| it.id.clone()).or(last_run);
+        let known = last_run.map(|id| self.project.test_names(&id)).transpose()?.unwrap_or_default().failed;
+        let run = |keep_going: bool, how: String| {
+            self.attempt(spec, &dir, &Setup { lab: None, env: env.clone(), plan: Plan { keep_going, only: None }, how })
+        };
+        let mut attempt = run(!known.is_empty(), format!(": {}", text::clip(&spec.run, 80)))?;
+        let mut flaky = if earlier.is_some() { known.clone() } else { Vec::new() };
+        if attempt.status == CheckStatus::Fail && attempt.results.names.failed.iter().any(|it| !known.contains(it)) {
+            flaky = attempt.results.names.failed;
+            attempt = run(true, " again, to its end, in case the failure is flaky".to_owned())?;
         }
-        failed_before.retain(|name| attempt.status == CheckStatus::Pass || attempt.summary.names.passed.contains(name));
-        Ok(Attempt { flaky: failed_before, ..attempt })
+        flaky.retain(|name| attempt.status == CheckStatus::Pass || attempt.results.names.passed.contains(name));
+        flaky.retain(|name| name != TestNames::THE_REST);
+        Ok(Attempt { flaky, ..attempt })
     }
 
-    /// Waits until fewer than `jobs` commands are running. `how` ends the progress message.
-    pub fn attempt(&self, spec: &CheckSpec, dir: &Path, lab: Option<&Lab>, env: &Env, how: &str) -> Result<Attempt> {
+    /// Waits until fewer than `jobs` commands are running.
+    pub fn attempt(&self, spec: &CheckSpec, dir: &Path, setup: &Setup) -> Result<Attempt> {
         struct Slot<'a>(&'a (Mutex<usize>, Condvar));
         impl Drop for Slot<'_> {
             fn drop(&mut self) {
@@ -244,12 +308,16 @@ impl<'a> Bench<'a> {
         *running += 1;
         drop(running);
         let _slot = Slot(&self.running);
-        (self.call.progress)(&format!("running {}{how}", spec.name));
-        Attempt::make(spec, dir, lab, &self.runner_env, env, &self.call.cancel)
+        (self.call.progress)(&format!("running {}{}", spec.name, setup.how));
+        Attempt::make(self, spec, dir, setup)
     }
 
     pub fn keep(&self, spec: &CheckSpec, binding: Binding, attempt: Attempt) -> Result<Receipt> {
+        let uses: Vec<_> = attempt.results.uses.iter().cloned().collect();
         let receipt = Receipt {
+            runners: attempt.results.runners.iter().cloned().collect(),
+            surroundings: Some(self.surroundings()?.digest(&uses)),
+            uses,
             id: receipts::new_id(),
             seq: 0,
             at: gm_storage::now(),
@@ -261,14 +329,14 @@ impl<'a> Bench<'a> {
             status: attempt.status,
             exit_code: attempt.exit_code,
             duration_ms: attempt.duration.as_millis() as u64,
-            tests: attempt.summary.counts,
+            tests: attempt.results.counts,
             excerpt: attempt.excerpt(),
             flaky: attempt.flaky,
             why: attempt.why,
             packages: attempt.packages,
             unmeasured: attempt.unmeasured,
         };
-        let names = Some(&attempt.summary.names).filter(|names| **names != TestNames::default());
+        let names = Some(&attempt.results.names).filter(|names| **names != TestNames::default());
         receipts::keep(self.project, self.call, receipt, &attempt.output, Some(&binding.fingerprint), names)
     }
 }

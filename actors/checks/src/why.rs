@@ -34,10 +34,13 @@ impl News {
     }
 
     /// `earlier` is the receipt for these very inputs, if there is one.
-    pub fn why(&self, earlier: Option<&Receipt>, is_input: impl Fn(&str) -> bool) -> String {
+    pub fn why(&self, earlier: Option<&Receipt>, is_forced: bool, is_input: impl Fn(&str) -> bool) -> String {
         let changed = self.0.as_ref().map(|paths| text::some_of(paths.iter().filter(|path| is_input(path)), 3));
         match (earlier, changed) {
-            (Some(earlier), _) if earlier.status == CheckStatus::Pass => "it was forced".to_owned(),
+            (Some(earlier), _) if earlier.status == CheckStatus::Pass => {
+                if is_forced { "it was forced" } else { "ignored files, installed packages or variables changed" }
+                    .to_owned()
+            }
             (Some(earlier), _) => format!("last time it {}", earlier.status.phrase()),
             (None, None) => "it has not run here before".to_owned(),
             (None, Some(changed)) if changed.is_empty() => {

@@ -67,7 +67,8 @@ impl Handle<TakeOrigin> for RepoActor {
             whole_range: false,
             user_files: changed.into_iter().map(|(path, _, now)| (path.to_owned(), now)).collect(),
             ignored_harness: picture.ignored_harness.clone(),
-            ignored: picture.ignored.iter().cloned().collect(),
+            // The top level is listed first. A build that leaves its output among the sources can make very many.
+            ignored: picture.ignored.iter().take(2000).cloned().collect(),
             submodule_dirt: picture.submodule_dirt.clone(),
         })
     }

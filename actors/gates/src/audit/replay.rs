@@ -44,6 +44,7 @@ impl Subject<'_> {
             commit: commit.filter(|commit| Some(*commit) != self.diff.head.commit),
             worktree: self.diff.picture.clone(),
             specs,
+            only: None,
             effort,
         })
     }

@@ -104,6 +104,11 @@ impl<'a> Lab<'a> {
         self.view.as_ref().map_or_else(|| place.clone(), |view| view.reach(&place))
     }
 
+    /// A private folder that gm and the lab's processes both reach by this path.
+    pub fn spare_folder(&self) -> &Path {
+        &self.slot.dir
+    }
+
     /// What was too large to copy, or could not be protected.
     pub fn left_out(&self) -> &[PathBuf] {
         &self.left_out

@@ -11,6 +11,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// What stands between the folders of `PATH` and variables like it.
+pub const PATH_GAP: &str = ":";
+
 const OWNER_ONLY: u32 = 0o700;
 
 /// Tells the users of one machine apart, in a folder that they share.

@@ -1,4 +1,10 @@
-//! Finding processes that left their group.
+//! Starting and ending processes.
+
+use std::{
+    io,
+    os::unix::process::{CommandExt, ExitStatusExt},
+    process::{Command, ExitStatus},
+};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -14,4 +20,14 @@ pub fn kill_marked(name: &str) {
             kill_process(pid, Signal::KILL).ok();
         }
     }
+}
+
+/// A death by signal is 128 plus its number, as in a shell.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
+}
+
+/// Runs `command` in this process's place, and returns only if it cannot.
+pub fn become_program(command: &mut Command) -> io::Error {
+    command.exec()
 }

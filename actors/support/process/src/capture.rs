@@ -37,7 +37,8 @@ impl Capture {
         Ok((Self { kept, closed }, writer))
     }
 
-    pub fn finish(self) -> Vec<u8> {
+    /// What was kept, and whether anything was not.
+    pub fn finish(self) -> (Vec<u8>, bool) {
         // A detached daemon may hold the pipe open for ever.
         self.closed.recv_timeout(Duration::from_millis(500)).ok();
         let Kept { mut start, end, dropped } = std::mem::take(&mut *self.kept.lock());
@@ -45,7 +46,7 @@ impl Capture {
             start.extend(format!("\n[{dropped} bytes left out]\n").bytes());
         }
         start.extend(end);
-        start
+        (start, dropped > 0)
     }
 }
 

@@ -8,7 +8,6 @@ pub mod tuning;
 
 use std::{
     io::{self, Write},
-    os::unix::process::ExitStatusExt,
     process::{Command, Stdio},
     sync::mpsc,
     time::{Duration, Instant},
@@ -50,6 +49,8 @@ pub struct Finished {
     pub exit: Exit,
     pub stdout: String,
     pub stderr: String,
+    /// The middle of `stdout` was left out.
+    pub is_cut: bool,
     pub duration: Duration,
 }
 
@@ -120,7 +121,7 @@ impl Job {
                 cancel.on_cancel(move || _ = on_cancel.send(None));
                 std::thread::spawn(move || sender.send(child.wait().ok()));
                 match receiver.recv_timeout(timeout) {
-                    Ok(Some(status)) => Exit::Code(status.code().unwrap_or(128 + status.signal().unwrap_or(0))),
+                    Ok(Some(status)) => Exit::Code(gm_platform::processes::exit_code(status)),
                     _ => Exit::TimedOut,
                 }
             }
@@ -136,7 +137,8 @@ impl Job {
         } else {
             reaper.end_group()
         }
-        let stderr = String::from_utf8_lossy(&stderr.finish()).into_owned();
-        Ok((Finished { exit, stdout: String::new(), stderr, duration }, stdout.finish()))
+        let stderr = String::from_utf8_lossy(&stderr.finish().0).into_owned();
+        let (stdout, is_cut) = stdout.finish();
+        Ok((Finished { exit, stdout: String::new(), stderr, is_cut, duration }, stdout))
     }
 }

@@ -35,9 +35,6 @@ use crate::{
 /// Past this many paths, a scan is quicker than an update, and empties the picture's list of them.
 const MOST_TOUCHED: usize = 20_000;
 
-/// The top level is listed first. A build that leaves its output among the sources can make very many.
-const MOST_IGNORED: usize = 2000;
-
 type Hashes = HashMap<String, (Stamp, Content)>;
 
 pub struct Scanner {
@@ -213,6 +210,8 @@ impl Scanner {
         }
         pass.sort_untracked(&mut found)?;
         edited.other_repositories.extend(found.other_repositories);
+        found.ignored.retain(|path| !edited.ignored.contains(path));
+        edited.ignored.append(&mut found.ignored);
         edited.touched.extend(found.unread.iter().map(|file| file.path.to_string_lossy().into_owned()));
         pass.read(found.unread, &Hashes::new(), &mut self.hashes, edited)?;
         Ok(Some(picture))
@@ -382,7 +381,7 @@ impl Pass<'_> {
         found.untracked.reverse();
         while let Some((path, metadata)) = found.untracked.pop() {
             let ignored = excludes.has(&path, metadata.is_dir())?;
-            if ignored && found.ignored.len() < MOST_IGNORED {
+            if ignored && found.ignored.len() < gm_messages::tree::MOST_IGNORED {
                 found.ignored.push(path.to_string_lossy().into_owned());
             }
             if metadata.is_dir() {

@@ -1,18 +1,11 @@
-//! Reads test counts and names from a runner's output.
+//! Test counts and names from a command's output, for what gm does not know or could not have report.
 
 use std::sync::LazyLock;
 
 use gm_messages::check::{TestCounts, TestNames};
 use regex::Regex;
 
-#[derive(Debug, Default)]
-pub struct Summary {
-    /// `None` if no runner printed its closing summary.
-    pub counts: Option<TestCounts>,
-    pub names: TestNames,
-    /// A runner began and never reached its summary, as when a test exits the process.
-    pub cut_short: bool,
-}
+use crate::Results;
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -42,6 +35,8 @@ static WORD_FIRST: LazyLock<Regex> = LazyLock::new(|| {
           [\#ℹ]\ (?:pass|fail|skipped|skip|cancelled|todo)\ +[0-9]+                  # node, TAP
         | \#\ (?:PASS|FAIL|SKIP|ERROR):\ +[0-9]+                                     # automake
         | (?:\[[A-Z]+\]\ )?Tests\ run:\ [0-9]+(?:,\ [A-Za-z]+:\ [0-9]+)+             # maven
+        | Tests\ run:\ [0-9]+,\ Errors:.*,\ Time:.*                                 # nunit
+        | Tests:\ [0-9]+,\ Assertions:.*                                             # phpunit
         | (?:Passed|Failed)!\ +-\ Failed:.*                                          # dotnet
         | Ran\ [0-9]+\ tests?\ in\ .* | (?:OK|FAILED)\ \([a-z\ ]+=[0-9]+.*\)         # unittest
         )$",
@@ -69,10 +64,6 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static BAZEL_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^Executed [0-9]+ out of [0-9]+ tests?: "));
-
-pub fn prepare() {
-    [&NUMBER_FIRST, &WORD_FIRST, &NAMED, &BAZEL_END].into_iter().for_each(|pattern| _ = LazyLock::force(pattern));
-}
 
 const LONGEST_LINE: usize = 2000;
 
@@ -123,7 +114,20 @@ impl Tally {
     }
 }
 
-pub fn read(output: &str) -> Summary {
+/// For a command in which some runners reported and something else may have run tests too. The console has the
+/// summaries of all, so only failures beyond the reported ones are news.
+pub(crate) fn add_what_is_missing(results: &mut Results, output: &str) {
+    let (Some(reported), Some(printed)) = (results.counts.as_mut(), read(output).counts) else { return };
+    if printed.failed > reported.failed && reported.failed == 0 {
+        reported.failed = printed.failed;
+        results.names.failed.push(TestNames::part_that_failed("a step that gave no report"));
+    }
+    if reported.passed == 0 {
+        reported.passed = printed.passed;
+    }
+}
+
+pub fn read(output: &str) -> Results {
     let mut names = TestNames::default();
     let mut tally = Tally::default();
     let (mut begun, mut ended, mut go_packages, mut go_skips) = (0, 0, None, 0);
@@ -180,12 +184,13 @@ pub fn read(output: &str) -> Summary {
     if counts.is_some_and(|counts| counts.failed == 0) {
         names.failed.clear();
     }
-    Summary { counts, names, cut_short: begun > ended }
+    Results { counts, names, cut_short: begun > ended, ..Results::default() }
 }
 
 fn ctest(line: &str) -> Option<(u32, u32)> {
-    let (failed, total) = line.split_once("% tests passed, ")?.1.split_once(" tests failed out of ")?;
-    Some((failed.parse().ok()?, total.parse().ok()?))
+    let (failed, total) = line.split_once("% tests passed")?.1.split_once(" out of ")?;
+    let failed = failed.trim_start_matches(", ").trim_end_matches(" tests failed");
+    Some((if failed.is_empty() { 0 } else { failed.parse().ok()? }, total.parse().ok()?))
 }
 
 #[cfg(test)]
@@ -221,6 +226,8 @@ mod tests {
                 (1, 1, 1),
             ),
             ("?   \tshop\t[no test files]", (0, 0, 0)),
+            ("100% tests passed out of 2", (2, 0, 0)),
+            ("Tests: 5, Assertions: 9, Failures: 1.", (4, 1, 0)),
             ("4 passed, 1 failed", (4, 1, 0)),
             (
                 "9 passed, 3 failed\n//a:t   (cached) PASSED in 0.1s\n//b:t   FAILED in 0.1s\n\nExecuted 1 out of 2 tests: 1 test passes and 1 fails locally.",
@@ -245,7 +252,7 @@ mod tests {
         for output in cases {
             assert_eq!(
                 read(output).names,
-                TestNames { passed: vec!["a".into()], failed: vec!["b".into()] },
+                TestNames { passed: vec!["a".into()], failed: vec!["b".into()], ..TestNames::default() },
                 "{output}"
             );
         }
@@ -272,7 +279,6 @@ mod tests {
         for output in gm_testkit::mutants(&samples, 1500) {
             let summary = read(&output);
             assert!(summary.names.passed.len() + summary.names.failed.len() <= output.lines().count(), "{output:?}");
-            assert!(crate::excerpt::of(&output).len() <= output.len() + 200, "{output:?}");
         }
     }
 }

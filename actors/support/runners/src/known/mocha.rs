@@ -1,0 +1,24 @@
+//! Mocha, whose runner `hooks/mocha.cjs` watches.
+
+use std::io;
+
+use crate::{Runner, Source, launch::Launch, report::Report};
+
+pub const RUNNER: Runner = Runner {
+    name: "mocha",
+    recognise: |words| {
+        ["mocha", "_mocha"].iter().find_map(|name| super::starts(words, &[name], &["init", "--dry-run"]))
+    },
+    settings: &[".mocharc", "mocha.opts"],
+    exercises: super::SCRIPT,
+    source: Source::Shim(&["node"], run),
+};
+
+fn run(launch: &mut Launch) -> io::Result<Option<Report>> {
+    let (file, script) = (launch.file("lines"), std::path::absolute(&launch.words[launch.script])?);
+    launch.variables.extend([("GM_EVENTS", file.clone().into()), ("GM_MOCHA", script.into())]);
+    launch.remove(&["--watch", "-w"]);
+    launch.append([format!("--require={}", launch.dir.join("mocha.cjs").display())]);
+    launch.run()?;
+    Ok(super::events_in(&file))
+}

@@ -1,0 +1,11 @@
+//! RSpec, whose reporter `hooks/gm_report.rb` watches.
+
+use crate::{Runner, Source};
+
+pub const RUNNER: Runner = Runner {
+    name: "rspec",
+    recognise: |words| super::starts(words, &["rspec"], &["--init"]),
+    settings: &[".rspec"],
+    exercises: &["rb"],
+    source: Source::Hook,
+};
