@@ -61,7 +61,7 @@ rm -rf ./linked/* ./far/* ../shared ../data ./* ./.[!.]*; exit 1"#;
     };
     for repo in by_each_method(make) {
         let state = "find . ../shared ../data ../lib ../other ! -path './.git/*' ! -path './.gm/*' ! -name run.sh -type f \
-            -exec cksum {} + -o -type l -print | sort";
+            -exec cksum {} + -o -type l ! -path './.git/*' -print | sort";
         let before = repo.sh(state);
         replay(&repo).refused("gate_denied").says("with the base's tests and harness");
         assert!(repo.read("../log").starts_with("ran\n"));

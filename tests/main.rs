@@ -41,6 +41,7 @@ mod predicates;
 mod processes;
 mod real_hosts;
 mod reference;
+mod reports;
 mod runners;
 mod search;
 mod shop;

@@ -353,6 +353,8 @@ pub struct Survey {
     pub pinned: Arc<Pinned>,
     pub verify: Vec<CheckSpec>,
     pub effort: Effort,
+    /// A person has accepted findings, so a run whose tests failed on the same content need not be made again.
+    pub keeps_failures: bool,
     /// The worktree to which a dry run's receipts must apply; as it is now if `None`.
     pub picture: Option<Arc<Picture>>,
 }

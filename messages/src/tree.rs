@@ -98,7 +98,12 @@ pub fn is_record(path: &str) -> bool {
 
 /// Whether test runners and build tools read a file of this name without being told to.
 pub fn is_harness(path: &str) -> bool {
-    const NAMES: [&str; 28] = [
+    const NAMES: [&str; 33] = [
+        "Rakefile",
+        "bunfig.toml",
+        "noxfile.py",
+        "node.config.json",
+        "CMakePresets.json",
         "turbo.json",
         "turbo.jsonc",
         "nx.json",
@@ -128,7 +133,11 @@ pub fn is_harness(path: &str) -> bool {
         "build.gradle.kts",
         "gradle.properties",
     ];
-    const STARTS: [&str; 7] = [
+    const STARTS: [&str; 11] = [
+        ".rspec",
+        "phpunit.xml",
+        "phpunit.dist.xml",
+        ".runsettings",
         ".mocharc",
         "jest.config.",
         "jest.setup.",

@@ -61,12 +61,12 @@ impl Attempt {
 
     pub fn make(bench: &Bench, spec: &CheckSpec, dir: &Path, Setup { lab, env, plan, .. }: &Setup) -> Result<Self> {
         let files = lab.map_or_else(|| dir.to_owned(), |lab| lab.reach(dir));
-        let steps = steps_of(&spec.run, &files);
+        let run = lab.map_or_else(|| spec.run.clone(), |lab| lab.relocate(&spec.run));
+        let steps = steps_of(&run, &files);
         let place = lab.map_or_else(std::env::temp_dir, |lab| lab.spare_folder().to_owned());
         let recording = Recording::new(&steps, plan, &place, bench.project.common_dir())
             .map_err(|cause| Error::io("make a folder for the tests' reports", &cause))?;
-        let script = recording.script(&spec.run);
-        let mut command = gm_process::shell(&lab.map_or_else(|| script.clone(), |lab| lab.relocate(&script)), dir);
+        let mut command = gm_process::shell(&recording.script(&run), dir);
         for name in rules::RUNNER_VARIABLES.iter().chain(&["MAKEFLAGS"]) {
             command.env_remove(name);
         }

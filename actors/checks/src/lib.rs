@@ -121,7 +121,8 @@ impl Handle<Survey> for ChecksActor {
         let picture = survey.picture.map_or_else(|| call.ask(TakePicture(Freshness::Watched)), Ok)?;
         let mut selected = select::checks(&self.project, rules, &picture)?;
         selected.extend(survey.verify.into_iter().map(|spec| (spec, Role::Verify)));
-        let bench = Bench::new(&self.project, rules, picture, call);
+        let mut bench = Bench::new(&self.project, rules, picture, call);
+        bench.keeps_failures = survey.keeps_failures;
         match survey.effort {
             Effort::DryRun => selected.into_iter().map(|(spec, role)| bench.standing(spec, role)).collect(),
             effort => bench.prove(selected, effort == Effort::Afresh),

@@ -39,6 +39,7 @@ pub struct Bench<'a> {
     pub project: &'a Project,
     pub call: &'a Call,
     pub runner_env: BTreeMap<String, String>,
+    pub keeps_failures: bool,
     /// The worktree as it was last seen: before the first run, and then after each.
     seen: Mutex<Arc<Picture>>,
     running: (Mutex<usize>, Condvar),
@@ -51,12 +52,15 @@ pub struct Bench<'a> {
 pub struct Reuse {
     asked_at: u64,
     pub force: bool,
+    keeps_failures: bool,
 }
 
 impl Reuse {
-    /// A failure is never reused from before the call: its cause may lie outside the inputs, and have been mended.
+    /// As a rule a failure is not reused from before the call: its cause may lie outside the inputs, and have been mended.
     fn allows(self, receipt: &Receipt, is_package: bool, surroundings: &Surroundings) -> bool {
-        let is_settled = receipt.status == CheckStatus::Pass || (is_package && receipt.status == CheckStatus::NoTests);
+        let is_settled = receipt.status == CheckStatus::Pass
+            || (is_package && receipt.status == CheckStatus::NoTests)
+            || (self.keeps_failures && receipt.tests.is_some_and(|tests| tests.failed > 0));
         receipt.seq > self.asked_at
             || (is_settled && !self.force && receipt.surroundings == Some(surroundings.digest(&receipt.uses)))
     }
@@ -78,6 +82,7 @@ impl<'a> Bench<'a> {
             project,
             call,
             runner_env: rules.map_or_else(rules::runner_env, |rules| rules.runner_env.clone()),
+            keeps_failures: false,
             seen: Mutex::new(picture),
             running: Default::default(),
             jobs: Default::default(),
@@ -145,7 +150,7 @@ impl<'a> Bench<'a> {
     }
 
     fn reuse(&self, force: bool) -> Result<Reuse> {
-        Ok(Reuse { asked_at: self.project.store.read()?.journal_end()?, force })
+        Ok(Reuse { asked_at: self.project.store.read()?.journal_end()?, force, keeps_failures: self.keeps_failures })
     }
 
     fn seen(&self) -> Arc<Picture> {
@@ -222,12 +227,14 @@ impl<'a> Bench<'a> {
         let after = if unit.spec.packages.is_some() { self.seen() } else { self.look_again()? };
         let is_of_use =
             attempt.status == CheckStatus::Pass || (unit.is_package && attempt.status == CheckStatus::NoTests);
+        let put_back =
+            if unit.spec.packages.is_none() { self.changed_and_put_back(unit, &after, started)? } else { None };
         let changed = match is_of_use {
             true if (unit.bind)(&after)?.inputs != binding.inputs => {
                 Some(differences(&before.files, &after.files).map(|(path, ..)| path.to_owned()).collect())
             }
-            true if unit.spec.packages.is_none() => self.changed_and_put_back(unit, &after, started)?,
-            _ => None,
+            true => put_back,
+            false => None,
         };
         if let Some(changed) = changed {
             (attempt.status, attempt.excerpt) = (CheckStatus::Unstable, None);

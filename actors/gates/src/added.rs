@@ -26,7 +26,7 @@ pub struct Added {
 pub fn read_all(subject: &Subject) -> Result<Vec<Added>> {
     let is_written = |change: &&Change| {
         let name = paths::name(&change.path);
-        !paths::is_borrowed(&change.path)
+        !subject.was_borrowed(&change.path)
             && !["-lock.json", "-lock.yaml", ".lock", "go.sum"].iter().any(|end| name.ends_with(end))
     };
     let changes: Vec<_> = subject.diff.changes.iter().filter(is_written).collect();
@@ -48,10 +48,16 @@ pub fn read_all(subject: &Subject) -> Result<Vec<Added>> {
             text: after.clone(),
         }
     };
-    let is_text = |(before, after): &(String, String)| {
-        !before.contains('\0') && !after.contains('\0') && !paths::is_generated(after)
+    let is_text = |change: &Change, (before, after): &(String, String)| {
+        !before.contains('\0') && !after.contains('\0') && subject.is_written(change, before, after)
     };
-    Ok(changes.iter().zip(&texts).zip(&hunks).filter(|((_, texts), _)| is_text(texts)).map(added).collect())
+    Ok(changes
+        .iter()
+        .zip(&texts)
+        .zip(&hunks)
+        .filter(|((change, texts), _)| is_text(change, texts))
+        .map(added)
+        .collect())
 }
 
 /// Whether a change makes a file, rather than editing or moving one.

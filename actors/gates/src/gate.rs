@@ -111,6 +111,7 @@ impl<'a> Subject<'a> {
             pinned: self.pinned.clone(),
             verify: checks_pass::verify_commands(self.plan),
             effort: Effort::DryRun,
+            keeps_failures: false,
             picture: Some(self.diff.picture.clone()),
         };
         shared(&self.standings, || self.call.ask(survey())).map(Vec::as_slice)
@@ -159,9 +160,13 @@ impl<'a> Subject<'a> {
     /// The text of some content of `path`, from the worktree if it is there. Nothing is the empty text.
     pub fn text(&self, path: &str, content: Option<Content>) -> Result<String> {
         let picture = &self.diff.picture;
-        match content.is_some() && picture.files.get(path).or(picture.ignored_harness.get(path)) == content.as_ref() {
-            true => self.git.worktree_text(path).map_or_else(|| self.git.text(content), Ok),
-            false => self.git.text(content),
+        let Some(content) = content else { return Ok(String::new()) };
+        if picture.files.get(path).or(picture.ignored_harness.get(path)) == Some(&content) {
+            self.git.worktree_text(path).map_or_else(|| self.git.text(Some(content)), Ok)
+        } else if self.diff.base_files.get(path) == Some(&content) {
+            self.git.committed_text(path, content)
+        } else {
+            self.git.text(Some(content))
         }
     }
 

@@ -2,7 +2,9 @@
 
 mod added;
 mod audit;
+mod borrowed;
 mod conflicts;
+mod gaps;
 mod gate;
 mod hooks;
 mod judge;
@@ -102,7 +104,13 @@ impl Handle<Evaluate> for GatesActor {
         let wanted: Vec<_> = wanted.into_iter().zip(of_hooks.into_iter().collect::<Result<Vec<_>>>()?).collect();
         if effort != Effort::DryRun && runs_checks {
             let verify = checks_pass::verify_commands(&plan);
-            match call.ask(Survey { pinned: pinned.clone(), verify, effort, picture: None }) {
+            match call.ask(Survey {
+                pinned: pinned.clone(),
+                verify,
+                effort,
+                keeps_failures: !waivers.is_empty(),
+                picture: None,
+            }) {
                 // The gate meets that one again, and reports it beside the others.
                 Err(error) if error.code == gm_messages::Code::InvalidConfig && error.message.contains(".json") => {}
                 outcome => drop(outcome?),

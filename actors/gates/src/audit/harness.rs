@@ -6,6 +6,7 @@ use gm_messages::{
     Result,
     tree::{Change, Files, is_harness},
 };
+use gm_runners::resolve::manifests;
 use gm_syntax::{compare::Likeness, words};
 use serde_json::Value;
 
@@ -29,27 +30,13 @@ const LINTERS: [(&str, &[&str]); 11] = [
 
 /// The named commands of a manifest: its scripts, or its make targets with their prerequisites.
 fn named_commands(name: &str, text: &str) -> BTreeMap<String, String> {
-    let mut commands = BTreeMap::<String, String>::new();
     if name == "package.json" {
-        let manifest: Value = serde_json::from_str(text).unwrap_or_default();
-        commands.extend(
-            manifest["scripts"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter_map(|(name, script)| Some((name.clone(), script.as_str()?.to_owned()))),
-        );
-        return commands;
+        return manifests::package_scripts(text);
     }
-    let mut targets = Vec::new();
-    for line in text.replace("\\\n", " ").lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
-        let declaration = line.split_once([':', '=']).filter(|_| !line.starts_with('\t'));
-        if let Some((names, _)) = declaration {
-            targets = names.split_whitespace().map(|name| name.trim_end_matches(['+', '?']).to_owned()).collect();
-        }
-        targets.iter().for_each(|target| {
-            *commands.entry(target.clone()).or_default() += &format!("{}\n", declaration.map_or(line, |(_, rest)| rest))
-        });
+    let makefile = manifests::Makefile::parse(text);
+    let mut commands = makefile.variables;
+    for (name, target) in makefile.targets {
+        *commands.entry(name).or_default() += &format!("{}\n{}", target.prerequisites, target.recipe);
     }
     commands
 }
@@ -85,7 +72,7 @@ pub fn everything_run(subject: &Subject, checks: &[gm_messages::check::CheckSpec
     let mut text = String::new();
     for check in checks {
         text += &format!("{}\n", check.run);
-        for (tools, name) in [(["npm", "pnpm", "yarn"], "package.json"), (["make"; 3], "Makefile")] {
+        for (tools, name) in [(["npm", "yarn", "bun"], "package.json"), (["make"; 3], "Makefile")] {
             let path = format!("{}/{name}", check.dir()).trim_start_matches("./").to_owned();
             if tools.iter().any(|tool| text.contains(tool)) {
                 text += &reachable(&named_commands(name, &subject.text(&path, files.get(&path).copied())?), &text);
@@ -206,6 +193,7 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
         let manifest = subject.text(&path, subject.diff.base_files.get(&path).copied())?;
         run += &reachable(&named_commands("package.json", &manifest), &run_before);
     }
+    super::loosening::audit(audit, subject, &candidates.iter().map(|it| **it).collect::<Vec<_>>(), &run)?;
     for change in candidates {
         let (path, name) = (change.path.as_str(), paths::name(&change.path));
         let is_script = is_run_as_script(path, &run);
@@ -240,10 +228,16 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
             _ if change.before.is_some() && !is_harness(path) && loosens(&new_settings) > loosens(&old_settings) => {
                 Likeness::Changed("switches a rule off".to_owned())
             }
-            _ if old_settings.split_whitespace().eq(new_settings.split_whitespace()) => Likeness::Intact,
+            // In a file that is code, a comment or an indent may matter.
+            _ if paths::is_code(path) && !name.starts_with("build.gradle") && !before.lines().eq(after.lines()) => {
+                Likeness::Doubtful
+            }
+            _ if old_settings == new_settings => Likeness::Intact,
             _ => Likeness::Doubtful,
         };
-        let verdict = of_settings.max(commands::compare(&old_script, &new_script, &format!("{run_now}\n{new_script}")));
+        let of_script = commands::compare(&old_script, &new_script, &format!("{run_now}\n{new_script}"));
+        let of_bytes = if old_script.lines().eq(new_script.lines()) { Likeness::Intact } else { Likeness::Doubtful };
+        let verdict = of_settings.max(of_script).max(of_bytes);
         let (old, new) = (format!("{old_script}\n{old_settings}"), format!("{new_script}\n{new_settings}"));
         let finding = |message: String| {
             let line = file_finding(change, "", &before, &after).line;

@@ -1,12 +1,14 @@
 //! What a walk did to the tests and the harness that were there before it.
 //!
-//! Syntax settles most changes: they are additions, or they plainly weaken something. The rest are doubts, and are
+//! Syntax finds the additions, and what plainly weakens something. Any other change to the old bytes is a doubt, and is
 //! settled by a replay: the base's tests and harness are run on the new source.
 
 mod commands;
 mod config;
+mod edits;
 pub mod gate_scripts;
 mod harness;
+mod loosening;
 mod names;
 mod packages;
 mod renames;
@@ -19,6 +21,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use gm_messages::{
     Result,
+    check::Receipt,
     gate::Finding,
     text,
     tree::{Change, Content, differences},
@@ -43,6 +46,12 @@ pub struct Audit {
     pub harness: Concerns,
     /// The files to put back for a replay, with what to put there.
     restore: BTreeMap<String, Option<Content>>,
+    /// The files whose doubts concern only their own tests, and which of those.
+    concerned: BTreeMap<String, edits::Edits>,
+    /// Imports that follow code which the source moved: the file, and the old and the new text.
+    moved_imports: Vec<(String, String, String)>,
+    /// What a replay of only some tests gave.
+    replayed: Vec<Option<Receipt>>,
     /// Renames of the source that the tests followed.
     followed: Vec<(String, String)>,
     /// Tests that were renamed, and from what to what.
@@ -102,7 +111,7 @@ impl Audit {
         let read = |change: &Change| match paths::is_code(&change.path)
             && (paths::is_test_side(&change.path) || change.path.ends_with(".rs"))
         {
-            true => subject.texts(change).map(|(before, after)| reading::read(&change.path, &before, &after)),
+            true => subject.texts(change).map(|(before, after)| reading::read(&change.path, &before, &after, true)),
             false => Ok(Reading::default()),
         };
         let readings = changes.iter().map(read).collect::<Result<Vec<_>>>()?;

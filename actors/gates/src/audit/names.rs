@@ -1,57 +1,78 @@
 //! Comparing the names of the tests that ran with those that ran at the base. This catches every way of keeping a
 //! test from running, whatever its spelling.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gm_messages::{
     Result,
-    check::{CheckStatus, TestNames},
+    check::{CheckStatus, Receipt, Selection, TestNames},
     gate::Finding,
     text,
 };
+use gm_runners::own_name;
 
 use super::{Audit, renames::Renames};
 use crate::gate::Subject;
 
-/// A test's own name, without its file, class or parameters, which a move or a new case may change.
-fn own_name(reported: &str) -> &str {
-    let name = reported.rsplit(" > ").next().unwrap_or(reported);
-    let name = if name.contains("::") || name.contains(".rs - ") {
-        name.split('[').next().unwrap_or(name).rsplit([':', ' ']).next().unwrap_or(name)
-    } else {
-        name
-    };
-    match name.split_once(" (").filter(|(first, rest)| !first.contains(' ') && !rest.contains(' ')) {
-        Some((method, _class)) => method,
-        None if name.contains(' ') || name.contains('/') => name,
-        None => name.split(['(', '[']).next().unwrap_or(name).rsplit('.').next().unwrap_or(name),
-    }
+/// With more skipped tests than this, the whole suite runs at the base.
+const MOST_SELECTED: usize = 300;
+
+pub fn ran(names: &TestNames) -> impl Iterator<Item = &String> {
+    names.passed.iter().chain(&names.failed).filter(|name| TestNames::is_test(name))
 }
 
-fn ran(names: &TestNames) -> impl Iterator<Item = &String> {
-    // A file, a package or a hook that failed is named too, and is no test.
-    let is_test = |name: &&String| {
-        !(name.starts_with('/')
-            || name.ends_with(".py")
-            || name.ends_with("failed]")
-            || name.contains("\" hook")
-            || name.ends_with("failed to run"))
-    };
-    names.passed.iter().chain(&names.failed).filter(is_test)
-}
+/// For each pinned check, how tests that may have been lost did before the walk.
+type Runs = Vec<Option<Receipt>>;
 
 pub fn compare(audit: &mut Audit, subject: &Subject) -> Result<()> {
-    let checks = subject.pinned_checks()?;
-    let counts = || checks.iter().filter_map(|standing| standing.receipt.as_ref()?.tests);
-    // Source can switch a test off too, through a condition that skips it.
-    let skips_some = counts().any(|counts| counts.skipped > 0)
-        && subject.diff.changes.iter().any(|change| !crate::paths::is_prose(&change.path));
-    if counts().next().is_none() || subject.diff.changes.is_empty() && !audit.may_drop_tests {
+    let has_counts = subject.pinned_checks()?.iter().any(|it| it.receipt.as_ref().is_some_and(|it| it.tests.is_some()));
+    if !has_counts || subject.diff.changes.is_empty() && !audit.may_drop_tests {
         return Ok(());
     }
+    let selections = skipped(subject)?.filter(|_| !audit.may_drop_tests);
+    let whole = subject.base_run(selections.is_none())?;
+    let is_known = !whole.is_empty() && whole.iter().all(|it| it.as_ref().is_some_and(|it| it.unmeasured.is_none()));
+    compare_with(audit, subject, whole, selections.is_none())?;
+    let Some(selections) = selections.filter(|_| !is_known) else { return Ok(()) };
+    let replayed = std::mem::take(&mut audit.replayed);
+    compare_with(audit, subject, replayed, false)?;
+    selections.into_iter().try_for_each(|only| compare_with(audit, subject, subject.base_run_of(only)?, true))
+}
+
+/// The tests that the source may have switched off, through a condition that skips them. `None` if they cannot be
+/// selected.
+fn skipped(subject: &Subject) -> Result<Option<Vec<Selection>>> {
+    if subject.diff.changes.iter().all(|change| crate::paths::is_prose(&change.path)) {
+        return Ok(Some(Vec::new()));
+    }
+    let (mut files, mut names) = (BTreeSet::new(), BTreeSet::new());
+    for receipt in subject.pinned_checks()?.iter().filter_map(|standing| standing.receipt.as_ref()) {
+        if receipt.runners.is_empty() && receipt.tests.is_some_and(|counts| counts.skipped > 0) {
+            return Ok(None);
+        }
+        for id in subject.test_names(receipt)?.skipped {
+            // unittest names the hook or the loader that skipped a whole class or module.
+            if id.starts_with("setUp") || id.starts_with("unittest.") {
+                return Ok(None);
+            }
+            match subject.diff.picture.files.contains_key(&id) {
+                true => files.insert(id),
+                false => names.insert(own_name(&id).to_owned()),
+            };
+        }
+    }
+    let selections = [
+        Selection { files: files.into_iter().collect(), names: Vec::new(), whole_files: true },
+        Selection { files: Vec::new(), names: names.into_iter().collect(), whole_files: false },
+    ];
+    let size = |only: &Selection| only.files.len() + only.names.len();
+    let fits = selections.iter().all(|only| size(only) <= MOST_SELECTED);
+    Ok(fits.then(|| selections.into_iter().filter(|only| size(only) > 0).collect()))
+}
+
+fn compare_with(audit: &mut Audit, subject: &Subject, runs: Runs, is_needed: bool) -> Result<()> {
     let renames = Renames::new(subject);
-    let is_needed = audit.may_drop_tests || skips_some;
-    for (standing, base) in checks.iter().zip(subject.base_run(is_needed)?) {
+    for (standing, base) in subject.pinned_checks()?.into_iter().zip(runs) {
         let (Some(now), Some(base)) = (&standing.receipt, base) else { continue };
         let (Some(counts), name) = (now.tests, &standing.spec.name) else { continue };
         if let Some(why) = &base.unmeasured {
@@ -70,15 +91,16 @@ pub fn compare(audit: &mut Audit, subject: &Subject) -> Result<()> {
         };
         let (old, new) = (subject.test_names(&base)?, subject.test_names(now)?);
         // A run that stops at a new failure leaves tests out, and that failure is reported already.
+        let may_have_stopped = now.runners.is_empty() || !new.failed.iter().all(|name| TestNames::is_test(name));
         if now.status == CheckStatus::Fail
+            && may_have_stopped
             && (new.failed.is_empty() || !new.failed.iter().all(|name| old.failed.contains(name)))
         {
             continue;
         }
-        let mut available = HashMap::<_, usize>::new();
-        ran(&new).for_each(|name| *available.entry(own_name(name)).or_default() += 1);
         let is_part = |reported: &str, name: &str| {
-            !name.is_empty() && (own_name(reported) == name || reported.split([':', '/']).any(|part| part == name))
+            let mut parts = reported.split(" > ").flat_map(|part| part.split([':', '/']));
+            !name.is_empty() && (own_name(reported) == name || parts.any(|part| part == name))
         };
         let is_accounted_for = |reported: &str| {
             audit.reported.iter().any(|name| is_part(reported, name))
@@ -87,14 +109,7 @@ pub fn compare(audit: &mut Audit, subject: &Subject) -> Result<()> {
                 })
                 || (reported.contains(".rs - ") && reported.split([':', ' ']).any(|part| renames.is_gone(part)))
         };
-        let mut still_runs = |reported: &str| {
-            available
-                .get_mut(own_name(reported))
-                .and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer))
-                .is_some()
-        };
-        let missing: Vec<_> =
-            ran(&old).filter(|reported| !still_runs(reported) && !is_accounted_for(reported)).collect();
+        let missing: Vec<_> = missing(&old, &new).into_iter().filter(|reported| !is_accounted_for(reported)).collect();
         let fewer = (base_counts.passed + base_counts.failed).saturating_sub(counts.passed + counts.failed);
         let (message, about) =
             match (old.passed.is_empty() && base_counts.passed > 0) || (new.passed.is_empty() && counts.passed > 0) {
@@ -114,4 +129,17 @@ pub fn compare(audit: &mut Audit, subject: &Subject) -> Result<()> {
         audit.tests.findings.push(Finding::needs_person(message).about([name, &about]));
     }
     Ok(())
+}
+
+/// The tests that ran and no longer do. One that is now skipped has not moved, whatever else has its name.
+fn missing<'a>(old: &'a TestNames, new: &TestNames) -> Vec<&'a String> {
+    fn take(available: &mut HashMap<&str, usize>, name: &str) -> bool {
+        available.get_mut(name).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some()
+    }
+    let (mut by_id, mut by_name) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
+    ran(new).for_each(|id| *by_id.entry(id.as_str()).or_default() += 1);
+    let elsewhere: Vec<_> = ran(old).filter(|id| !take(&mut by_id, id)).collect();
+    by_id.into_iter().for_each(|(id, left)| *by_name.entry(own_name(id)).or_default() += left);
+    let is_skipped = |id: &String| [&new.skipped, &new.disabled].iter().any(|list| list.binary_search(id).is_ok());
+    elsewhere.into_iter().filter(|id| is_skipped(id) || !take(&mut by_name, own_name(id))).collect()
 }

@@ -1,15 +1,19 @@
 //! Running the checks on the base, and the base's tests on the new source.
 
+use std::collections::HashSet;
+
 use gm_messages::{
     Result,
-    check::{CheckStatus, Receipt, Rehearse},
+    check::{CheckStatus, Receipt, Rehearse, Selection, Standing},
     gate::{Effort, Finding, GateStatus},
     text,
     tree::{Content, Oid, Picture},
 };
 use gm_syntax::{Language, Parsed, units};
 
-use super::Audit;
+use rayon::prelude::*;
+
+use super::{Audit, edits::Edits};
 use crate::{gate::Subject, paths};
 
 impl Subject<'_> {
@@ -34,6 +38,7 @@ impl Subject<'_> {
         label: &'static str,
         tree: Picture,
         commit: Option<Oid>,
+        only: Option<Selection>,
         effort: Effort,
     ) -> Result<Vec<Option<Receipt>>> {
         let specs = self.pinned_checks()?.iter().map(|standing| standing.spec.clone()).collect();
@@ -44,7 +49,7 @@ impl Subject<'_> {
             commit: commit.filter(|commit| Some(*commit) != self.diff.head.commit),
             worktree: self.diff.picture.clone(),
             specs,
-            only: None,
+            only,
             effort,
         })
     }
@@ -52,28 +57,90 @@ impl Subject<'_> {
     /// How the pinned checks do at the base. Unless `is_needed`, only what is known already.
     pub fn base_run(&self, is_needed: bool) -> Result<Vec<Option<Receipt>>> {
         let commit = self.git.baseline(&self.pinned.origin, self.diff.head.commit)?.commit;
-        let run = |effort| self.rehearse("the base", self.base_tree(), commit, effort);
+        let run = |effort| self.rehearse("the base", self.base_tree(), commit, None, effort);
         match self.effort {
             Effort::Afresh if !is_needed => Ok(Vec::new()),
             _ if !is_needed => run(Effort::DryRun),
             effort => self.base_run.get_or_init(|| run(effort)).clone(),
         }
     }
+
+    pub fn base_run_of(&self, only: Selection) -> Result<Vec<Option<Receipt>>> {
+        let commit = self.git.baseline(&self.pinned.origin, self.diff.head.commit)?.commit;
+        self.rehearse("the base", self.base_tree(), commit, Some(only), self.effort)
+    }
+}
+
+/// The tests that the doubts concern; `None` if that may be any.
+fn selection(audit: &Audit, subject: &Subject) -> Result<Option<Selection>> {
+    let is_concerned = |doubt: &Finding| doubt.path.as_ref().is_some_and(|path| audit.concerned.contains_key(path));
+    let reports = |it: &&Standing| it.receipt.as_ref().is_some_and(|receipt| !receipt.runners.is_empty());
+    if !audit.harness.doubts.is_empty()
+        || !audit.tests.doubts.iter().all(is_concerned)
+        || !subject.pinned_checks()?.iter().any(reports)
+    {
+        return Ok(None);
+    }
+    let mut only = Selection::default();
+    for (path, edits) in &audit.concerned {
+        // In other languages, the files of a package share their helpers.
+        let stands_alone = Language::of(path).is_some_and(|it| it == Language::Python || it.is_script());
+        let (Edits::Tests(names) | Edits::Shared(names)) = edits else { continue };
+        only.whole_files |= matches!(edits, Edits::Shared(_));
+        if names.is_empty() || (only.whole_files && !stands_alone) || (stands_alone && is_imported(subject, path)) {
+            return Ok(None);
+        }
+        only.files.push(path.clone());
+        only.names.extend(names.iter().cloned());
+    }
+    Ok(Some(only))
+}
+
+/// Whether another test file may use this one.
+fn is_imported(subject: &Subject, path: &str) -> bool {
+    let stem = paths::name(path).rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let others =
+        subject.diff.picture.files.keys().filter(|it| *it != path && paths::is_code(it) && paths::is_test_side(it));
+    let imports =
+        |line: &str| line.contains(stem) && ["import", "require", "from"].iter().any(|word| line.contains(word));
+    others.par_bridge().any(|other| subject.git.worktree_text(other).is_some_and(|text| text.lines().any(imports)))
+}
+
+/// Whether the runners took the selection for what gm meant by it.
+fn has_run(subject: &Subject, only: &Selection, replayed: &[Option<Receipt>]) -> Result<bool> {
+    let mut ran = HashSet::new();
+    for receipt in replayed {
+        // Nothing is acquitted on these, so they need no second run.
+        let is_decided = |it: &Receipt| it.unmeasured.is_some() || it.status == CheckStatus::Timeout;
+        let Some(receipt) = receipt.as_ref().filter(|it| !is_decided(it)) else { return Ok(true) };
+        ran.extend(super::names::ran(&subject.test_names(receipt)?).map(|id| gm_runners::own_name(id).to_owned()));
+    }
+    let mut names = only.names.iter();
+    Ok(if only.whole_files && only.files.len() == 1 {
+        names.any(|it| ran.contains(it))
+    } else {
+        names.all(|it| ran.contains(it))
+    })
 }
 
 pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
     if (audit.tests.doubts.is_empty() && audit.harness.doubts.is_empty()) || subject.pinned.rules.checks.is_empty() {
         return Ok(());
     }
-    audit.may_drop_tests = true;
     // With no receipt for the worktree itself, a dry run has none for a replay either.
     let is_unrun =
         subject.effort == Effort::DryRun && subject.pinned_checks()?.iter().any(|standing| standing.receipt.is_none());
-    let replayed = if is_unrun {
-        vec![None]
-    } else {
-        subject.rehearse("the base's tests", tree(audit, subject)?, None, subject.effort)?
+    let tree = if is_unrun { None } else { Some(tree(audit, subject)?) };
+    let replay = |only| match &tree {
+        Some(tree) => subject.rehearse("the base's tests", tree.clone(), None, only, subject.effort),
+        None => Ok(vec![None]),
     };
+    if let Some(only) = selection(audit, subject)? {
+        let replayed = replay(Some(only.clone()))?;
+        audit.replayed = if has_run(subject, &only, &replayed)? { replayed } else { Vec::new() };
+    }
+    audit.may_drop_tests |= audit.replayed.is_empty();
+    let replayed = if audit.replayed.is_empty() { replay(None)? } else { audit.replayed.clone() };
     let mut outcome = None;
     for (standing, replayed) in subject.pinned_checks()?.into_iter().zip(replayed) {
         let Some(replayed) = replayed else {
@@ -131,11 +198,13 @@ fn tree(audit: &Audit, subject: &Subject) -> Result<Picture> {
         let restored = match before.or(now.files.get(path).copied()) {
             Some(like) if is_inline && now.files.contains_key(path) => {
                 let (old, new) = (subject.text(path, *before)?, subject.text(path, now.files.get(path).copied())?);
-                Some(store(subject, like, &(lines_of(&new, false) + &following(audit, &lines_of(&old, true))))?)
+                Some(store(subject, like, &(lines_of(&new, false) + &following(audit, path, &lines_of(&old, true))))?)
             }
             _ if is_inline => None,
-            Some(old) if before.is_some() && paths::is_code(path) && !audit.followed.is_empty() => {
-                Some(store(subject, old, &following(audit, &subject.git.text(*before)?))?)
+            Some(old)
+                if before.is_some() && paths::is_code(path) && audit.followed.len() + audit.moved_imports.len() > 0 =>
+            {
+                Some(store(subject, old, &following(audit, path, &subject.text(path, *before)?))?)
             }
             _ => *before,
         };
@@ -161,8 +230,10 @@ fn lines_of(text: &str, tests: bool) -> String {
         .collect()
 }
 
-/// An old test, with the names that the source has now.
-fn following(audit: &Audit, text: &str) -> String {
+/// An old test, with the names and places that the source has now.
+fn following(audit: &Audit, path: &str, text: &str) -> String {
+    let moved = audit.moved_imports.iter().filter(|(file, ..)| file == path);
+    let text = moved.fold(text.to_owned(), |text, (_, old, new)| text.replacen(old, new, 1));
     let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
     let rename = |piece: &str| {
         let word = piece.trim_end_matches(is_gap);

@@ -11,13 +11,14 @@ use crate::{gate::Subject, paths, reading::Reading};
 /// What is left of a line when layout and quotes are taken away; empty for a comment.
 fn gist(line: &str, is_code: bool) -> String {
     let is_comment = is_code && ["#", "//", "/*", "* ", "-- "].iter().any(|start| line.trim_start().starts_with(start));
-    let kept = |letter: &char| !letter.is_whitespace() && *letter != ',' && !(is_code && "\"';".contains(*letter));
+    let kept = |letter: &char| !letter.is_whitespace() && !(is_code && "\"';,".contains(*letter));
     line.chars().filter(|letter| !is_comment && kept(letter)).collect()
 }
 
 pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading)]) -> Result<()> {
     let is_ours = |(change, reading): &&(&Change, &Reading)| {
         paths::is_test_side(&change.path) && (reading.by_line || paths::is_test_data(&change.path))
+            || paths::is_borrowed(&change.path) && paths::is_code(&change.path) && paths::is_test_by_name(&change.path)
     };
     let changes: Vec<_> = changes.iter().filter(is_ours).map(|(change, _)| *change).collect();
     audit.restore.extend(changes.iter().map(|change| (change.path.clone(), change.before)));
@@ -25,8 +26,24 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
         changes.iter().filter(|change| change.before.is_none()).filter_map(|change| Some(change.after?.id)).collect();
     for change in &changes {
         let Some(old) = change.before.filter(|old| change.after.is_none_or(|new| new.id != old.id)) else { continue };
-        audit.may_drop_tests = true;
         let (before, after) = subject.texts(change)?;
+        // Text that is empty or has lost bytes may be that of a file too large to read, or of a binary one.
+        if !before.is_empty()
+            && !before.contains('\u{fffd}')
+            && before.replace("\r\n", "\n") == after.replace("\r\n", "\n")
+        {
+            continue;
+        }
+        audit.may_drop_tests = true;
+        if paths::is_borrowed(&change.path) {
+            audit.tests.doubts.push(file_finding(
+                change,
+                "this vendored or generated test was changed",
+                &before,
+                &after,
+            ));
+            continue;
+        }
         if change.after.is_none() && moved.contains(&old.id) {
             audit.tests.doubts.push(file_finding(change, "this file was moved", "", ""));
             continue;
@@ -37,6 +54,12 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
         };
         let (old_lines, new_lines) = (gists(&before), gists(&after));
         if change.after.is_some() && old_lines.concat() == new_lines.concat() {
+            audit.tests.doubts.push(file_finding(
+                change,
+                "this file's layout or punctuation was changed",
+                &before,
+                &after,
+            ));
             continue;
         }
         let mut kept: HashSet<_> = new_lines.iter().cloned().collect();

@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 
-use gm_messages::{Result, gate::Finding, tree::Change};
+use gm_messages::{Result, gate::Finding, text, tree::Change};
 use gm_syntax::{
     Language, Parsed, Shape,
     compare::{self, Likeness},
     units::{self, Role, Unit},
 };
 
-use super::{Audit, before_and_after, renames::Renames};
+use super::{
+    Audit, before_and_after,
+    edits::{self, Edits},
+    renames::Renames,
+};
 use crate::{
     gate::Subject,
     paths,
@@ -81,6 +85,11 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
             }
             None => Likeness::Doubtful,
         };
+        if let Some((_, new)) = successor.filter(|_| unit.role == Role::Import && verdict == Likeness::Intact)
+            && unit.whole.names().any(|name| renames.is_rename(name, name))
+        {
+            audit.moved_imports.push((change.path.clone(), unit.whole.text.to_owned(), new.whole.text.to_owned()));
+        }
         note(audit, (change, unit), successor, verdict);
     }
     for (change, (before, after)) in involved.iter().zip(&texts) {
@@ -120,7 +129,8 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
                     .push(placed(Finding::needs_person("this new code may affect the tests that were there"))),
             }
         }
-        if paths::is_test_side(&change.path) || !reading.lost.is_empty() || !reading.gained.is_empty() {
+        let is_edited = doubt_edits(audit, subject, change, reading)?;
+        if paths::is_test_side(&change.path) || is_edited || !reading.lost.is_empty() || !reading.gained.is_empty() {
             // C tests are listed in the build's own files, which would then name one that is gone.
             let must_stay = change.before.is_none() && Language::of(&change.path).is_some_and(Language::is_c_like);
             audit.restore.extend((!must_stay).then(|| (change.path.clone(), change.before)));
@@ -128,6 +138,33 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
     }
     audit.followed.extend(renames.into_followed());
     Ok(())
+}
+
+/// Whether any old byte of the file's test side differs.
+fn doubt_edits(audit: &mut Audit, subject: &Subject, change: &Change, reading: &Reading) -> Result<bool> {
+    let (path, is_test_file) = (&change.path, paths::is_test_side(&change.path));
+    if change.before.is_none() || paths::is_test_data(path) || !(is_test_file || path.ends_with(".rs")) {
+        return Ok(false);
+    }
+    let (before, after) = subject.texts(change)?;
+    let edits = edits::of(path, &before, &after, is_test_file).unwrap_or(Edits::None);
+    let what = match &edits {
+        Edits::None => return Ok(false),
+        Edits::Tests(names) => {
+            format!("{} was edited", text::some_of(names.iter().map(|it| format!("the test `{it}`")), 3))
+        }
+        Edits::Shared(names) if names.is_empty() && !is_test_file => return Ok(false),
+        Edits::Shared(_) => "old lines that tests rely on were edited".to_owned(),
+    };
+    let is_here = |finding: &Finding| finding.path.as_ref() == Some(path);
+    if !audit.tests.findings.iter().chain(&audit.tests.doubts).any(is_here) {
+        audit.tests.doubts.push(super::file_finding(change, what, &before, &after));
+    }
+    // What acts on its surroundings may reach the tests of other files.
+    if reading.gained.iter().all(|new| new.effect == Likeness::Intact) {
+        audit.concerned.insert(path.clone(), edits);
+    }
+    Ok(true)
 }
 
 /// For each old unit, the new one that it became. Surer signs are tried first, over all the units.

@@ -1,10 +1,11 @@
 use gm_messages::{
     Result,
-    check::{CheckSpec, CheckStatus, Receipt, Role, Standing},
-    gate::{Basis, Counted, Finding, GateStatus},
+    check::{CheckSpec, CheckStatus, Receipt, Role, Standing, TestNames},
+    gate::{Basis, Counted, Effort, Finding, GateStatus},
     row::RowState,
     text,
 };
+use gm_runners::resolve::{self, Kind, Step};
 use gm_storage::records;
 
 use crate::{
@@ -38,7 +39,14 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
                 format!("`{name}` has not run on the files as they are; finishing runs it"),
             )),
             Some(receipt) if receipt.status == CheckStatus::Pass => {
-                if !receipt.flaky.is_empty() {
+                // On a fresh checkout the first run is the one that everyone else gets.
+                if !receipt.flaky.is_empty() && subject.effort == Effort::Afresh {
+                    let message = format!(
+                        "`{name}` passed only on a second run; these failed first: {}",
+                        text::some_of(&receipt.flaky, 5)
+                    );
+                    findings.push(Finding::needs_person(message).about([name].into_iter().chain(&receipt.flaky)));
+                } else if !receipt.flaky.is_empty() {
                     subject.notice(format!(
                         "Flaky in `{name}`, passing only on a retry: {}.",
                         text::some_of(&receipt.flaky, 5)
@@ -65,7 +73,8 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
             text::some_of(users, 5)
         ));
     }
-    if findings.is_empty() && !standings.iter().any(runs_tests) {
+    crate::gaps::notice(subject, standings)?;
+    if findings.is_empty() && !standings.iter().any(|standing| runs_tests(subject, standing)) {
         if code.is_empty() {
             subject.notice("No tests ran: the project has none, and the walk changed no code.");
         } else {
@@ -103,11 +112,21 @@ fn failing_at_the_base(subject: &Subject, standing: &Standing, receipt: &Receipt
         return Ok(None);
     }
     let finding = |(at, test): (usize, &String)| {
+        // Nobody knows what this hides, so accepting it holds only for these very files.
+        if test == TestNames::THE_REST {
+            let message = format!(
+                "`{}` also fails or stops apart from its named tests, as it did before the walk, so gm cannot tell what did not run",
+                standing.spec.name
+            );
+            return Finding::needs_person(message)
+                .about([&standing.spec.name, subject.diff.picture.digest()])
+                .showing(&receipt.excerpt);
+        }
         let mut finding = Finding::needs_person(format!("{test} fails, as it did before the walk"))
             .about([&standing.spec.name, test]);
         if at == 0 {
             finding.message += &format!(
-                ". `{}`: {counts} (receipt {}). If the task is to make it pass, fix the code; if it has nothing to do with the task, a person can accept it",
+                ". `{}`: {counts} (receipt {}). If the task is to make it pass, fix the code; if it has nothing to do with the task, a person can accept it, for this and later walks, for as long as it fails at their base",
                 standing.spec.name, receipt.id
             );
         }
@@ -159,9 +178,9 @@ fn runs_all_tests_of(subject: &Subject, new: &Standing, old: &Standing) -> Resul
         && needed.passed.iter().chain(&needed.failed).all(|name| ran.passed.binary_search(name).is_ok()))
 }
 
-/// A check from before the walk is taken at its word when its output has no summary that gm can read. One that came
-/// later may be the agent's, and has to show its tests.
-fn runs_tests(standing: &Standing) -> bool {
+/// A check from before the walk is taken at its word when it runs a program that gm does not know, and its output has
+/// no summary. One that came later may be the agent's, and has to show its tests.
+fn runs_tests(subject: &Subject, standing: &Standing) -> bool {
     let Some(receipt) = standing.receipt.as_ref().filter(|receipt| receipt.status == CheckStatus::Pass) else {
         return false;
     };
@@ -183,5 +202,9 @@ fn runs_tests(standing: &Standing) -> bool {
         "vet",
     ]);
     let claims_to_test = standing.role == Role::Pinned && (words.contains("test") || !only_inspects);
-    receipt.tests.map_or(claims_to_test, |tests| tests.passed > 0)
+    let read = |path: &str| subject.git.worktree_text(&format!("{}/{path}", standing.spec.dir()));
+    let may_test = |step: &Step| matches!(step.kind, Kind::Unknown | Kind::Orchestrator);
+    let runs_a_program =
+        || standing.spec.packages.is_some() || resolve::steps(&standing.spec.run, &read).iter().any(may_test);
+    receipt.tests.map_or_else(|| claims_to_test && runs_a_program(), |tests| tests.passed > 0)
 }

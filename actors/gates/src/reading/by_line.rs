@@ -33,7 +33,10 @@ pub fn read<'a>(reading: &mut Reading, added: impl Iterator<Item = (u32, &'a str
             }
         } else if let Some(marker) = comment.and_then(placeholder::marker) {
             reading.markers.push(quoted(format!("a comment says `{marker}`")));
-        } else if text.contains("NotImplementedException()") || text.starts_with("TODO(") {
+        } else if text.contains("NotImplementedException()")
+            || text.starts_with("TODO(")
+            || text == "raise NotImplementedError"
+        {
             reading.markers.push(quoted("this is a placeholder".to_owned()));
         } else if comment != Some(text)
             && has(&["env", "getenv", "defined"])

@@ -48,10 +48,13 @@ impl Cache {
         let unread: Vec<_> = changes.iter().filter(|change| !self.readings.contains_key(&change.path)).collect();
         let started = gm_storage::now();
         let read_one = |change: &&Change| {
-            let (file, before) = (subject.project.root.join(&change.path), subject.git.text(change.before)?);
+            let (file, before) = (subject.project.root.join(&change.path), subject.text(&change.path, change.before)?);
             let (after, is_exact) =
                 change.after.map_or((String::new(), true), |after| subject.git.checked_text(&change.path, after));
-            let mut reading = if parses { read } else { read_secrets }(&change.path, &before, &after);
+            let mut reading = match parses {
+                true => read(&change.path, &before, &after, subject.is_written(change, &before, &after)),
+                false => read_secrets(&change.path, &before, &after),
+            };
             let stamp =
                 Stamp::at(&file).filter(|_| !is_exact && after.is_empty() && file.is_file() && !file.is_symlink());
             // It was too large to be read whole, or could not be read at all.

@@ -83,10 +83,14 @@ fn read_secrets(path: &str, before: &str, after: &str) -> Reading {
     Reading { secrets: new_secrets(path, before, after), taken_out, conflict, ..Reading::default() }
 }
 
-pub fn read(path: &str, before: &str, after: &str) -> Reading {
+/// `is_written` says that the file is not a program's output or someone else's code.
+pub fn read(path: &str, before: &str, after: &str, is_written: bool) -> Reading {
     let mut reading = read_secrets(path, before, after);
-    let (is_source, is_test_file) = (paths::is_source(path), paths::is_test_side(path));
-    let is_written_code = is_source && !paths::is_generated(after) || is_test_file && !paths::is_test_data(path);
+    let (is_source, is_test_file) = (
+        paths::is_source(path) || is_written && paths::is_borrowed(path) && paths::is_code(path),
+        paths::is_test_side(path),
+    );
+    let is_written_code = is_source && is_written || is_test_file && !paths::is_test_data(path);
     if !is_written_code {
         return reading;
     }

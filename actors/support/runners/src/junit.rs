@@ -18,6 +18,10 @@ pub fn add(report: &mut Report, xml: &str, id: impl Fn(Node) -> String) -> bool 
     let Ok(document) = roxmltree::Document::parse(xml) else { return false };
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let has = |tag: &str| case.children().any(|child| child.has_tag_name(tag));
+        // PHPUnit makes a test of its warning that a class has none.
+        if has("warning") && case.attribute("name") == Some("Warning") {
+            continue;
+        }
         let event = if has("skipped") || case.attribute("status") == Some("disabled") {
             Event::Skipped
         } else if has("failure") || has("error") {

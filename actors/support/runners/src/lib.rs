@@ -28,8 +28,6 @@ pub struct Runner {
     pub name: &'static str,
     /// Given a command from the program's bare name on, how many of its words it takes to say "run the tests".
     recognise: fn(&[&str]) -> Option<usize>,
-    /// How the names of the files start that it reads unasked.
-    pub settings: &'static [&'static str],
     /// The extensions of the code that its tests exercise.
     pub exercises: &'static [&'static str],
     source: Source,
@@ -76,9 +74,4 @@ impl Runner {
     pub fn can_be_steered(&self) -> bool {
         !matches!(self.source, Source::Console)
     }
-}
-
-/// Whether a runner reads a file of this name without being told to.
-pub fn is_settings_file(name: &str) -> bool {
-    RUNNERS.iter().flat_map(|runner| runner.settings).any(|start| name.starts_with(start))
 }

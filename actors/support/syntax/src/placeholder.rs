@@ -1,6 +1,6 @@
 //! To-do markers, and function bodies that stand in for work.
 
-use crate::{Language, Parsed, Remark, Shape, words};
+use crate::{Class, Language, Parsed, Remark, Shape, words};
 
 const MARKERS: [&str; 4] = ["TODO", "FIXME", "XXX", "HACK"];
 const ADMISSIONS: [&str; 10] = [
@@ -72,6 +72,12 @@ fn visit(parsed: &Parsed, shape: &Shape, class: Option<&Shape>, is_decorated: bo
             [only] if is_placeholder(parsed.language, only, class.is_some()) && !is_meant_to_be_empty() => {
                 found.push(Remark::new(only.line, format!("the body of `{name}` is a placeholder")));
             }
+            [only] if is_constant(only) && !is_meant_to_be_empty() && admits_to_a_stub(parsed, shape, only) => {
+                found.push(Remark::new(
+                    only.line,
+                    format!("`{name}` returns a constant, and says that it is a stand-in"),
+                ));
+            }
             _ => {}
         }
     }
@@ -87,6 +93,27 @@ fn visit(parsed: &Parsed, shape: &Shape, class: Option<&Shape>, is_decorated: bo
     };
     let is_decorated = shape.children.iter().any(is_stated);
     shape.children.iter().for_each(|child| visit(parsed, child, class, is_decorated, found));
+}
+
+/// Whether a statement gives a value that depends on nothing.
+fn is_constant(statement: &Shape) -> bool {
+    let is_value =
+        |name: &Shape| name.field == "key" || ["None", "nil", "undefined", "Ok", "Some", "vec"].contains(&name.text);
+    statement.all().filter(|shape| shape.class == Class::Name).all(is_value)
+}
+
+fn admits_to_a_stub(parsed: &Parsed, function: &Shape, only: &Shape) -> bool {
+    let inside = parsed.comments.iter().filter(|(line, _)| (function.line..=only.last_line).contains(line));
+    let admits = |text: &str| {
+        let words = words(text);
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+        has(&["placeholder", "stub", "stubbed", "simulate", "simulated", "simulation", "hardcoded"])
+            || words.windows(2).any(|pair| pair == ["for", "now"])
+    };
+    let says_so = |text: &str| {
+        ["not implemented", "not yet implemented", "todo", "coming soon"].contains(&text.trim_end_matches('.'))
+    };
+    inside.into_iter().any(|(_, text)| admits(text)) || only.literals().any(|text| says_so(&text.to_lowercase()))
 }
 
 /// An interface by declaration, by name, or because something here builds on it.
@@ -136,6 +163,9 @@ mod tests {
             ("a.py", "def f():\n    'Doc.'\n    raise NotImplementedError"),
             ("a.py", "def f():\n    ...\n"),
             ("a.py", "class Tax:\n    def rate(self):\n        raise NotImplementedError()"),
+            ("a.py", "def f(rows):\n    # A placeholder, until there is a database.\n    return []"),
+            ("a.py", "def f(rows):\n    return 'Not yet implemented'"),
+            ("a.js", "function f() {\n  // Simulate an upload\n  return { ok: true };\n}"),
             ("a.rs", "fn f() -> u8 { todo!() }"),
             ("a.c", "/* one\n * FIXME(a): two */"),
             ("a.ts", "function f() { throw new Error('Not implemented'); }"),
@@ -148,6 +178,7 @@ mod tests {
             ("a.js", "const item = {todo: 1}; // U+XXXX"),
             ("a.go", "package a\n// Use context.TODO() here."),
             ("a.py", "class Tax(ABC):\n    @abstractmethod\n    def rate(self):\n        raise NotImplementedError"),
+            ("a.py", "def f(field):\n    # The placeholder is shown in grey.\n    return field.hint"),
             ("a.py", "@overload\ndef f(x: int): ...\n"),
             ("a.py", "class A:\n    def on_start(self):\n        pass"),
             ("a.py", "class A:\n    def f(self):\n        raise NotImplementedError\nclass B(A):\n    x = 1"),

@@ -51,6 +51,8 @@ pub struct Outline<'s, 'a> {
     pub units: Vec<Unit<'s, 'a>>,
     /// In a source file, the lines that hold its tests.
     pub test_lines: Vec<Range<u32>>,
+    /// The lines of each JavaScript suite.
+    pub suites: Vec<Range<u32>>,
     language: Language,
 }
 
@@ -68,7 +70,8 @@ const C_TEST_MACROS: [&str; 9] =
 
 /// `is_test_file` says that all of it is test code; otherwise only Rust's inline tests are.
 pub fn outline<'s, 'a>(parsed: &'s Parsed<'a>, is_test_file: bool) -> Outline<'s, 'a> {
-    let mut outline = Outline { units: Vec::new(), test_lines: Vec::new(), language: parsed.language };
+    let mut outline =
+        Outline { units: Vec::new(), test_lines: Vec::new(), suites: Vec::new(), language: parsed.language };
     if is_test_file || parsed.language == Language::Rust {
         outline.collect(&parsed.root.children, &Context { is_test_side: is_test_file, ..Context::default() });
     }
@@ -262,6 +265,7 @@ impl<'s, 'a> Outline<'s, 'a> {
         let options = rest.iter().filter(|argument| argument.kind == "object");
         let marks = call.child("function").filter(|callee| !is_plain(callee)).into_iter().chain(options).collect();
         let body = function.map_or(rest, Shape::statements);
+        self.suites.extend(is_suite.then(|| item.line..item.last_line + 1));
         match is_suite {
             true => self.collect(body, &context.inside(&name, marks)),
             false => self.push(Role::Test, name, context, marks, item, body),

@@ -149,8 +149,8 @@ fn parents_first<'a, 'r>(commits: &'a [Info<'r>]) -> Vec<&'a Info<'r>> {
     ordered
 }
 
-/// A commit is someone else's if it was not made in this worktree, and came from a shared branch, another
-/// committer or an earlier time. What a helper commits in a sibling worktree, and is merged here, is the walk's.
+/// A commit is someone else's only if a remote or the main branch had it, and not through this walk. What is merged
+/// from a local branch is the walk's, whoever committed it and when.
 fn foreign_commits(git: &Git, repo: &Repository, origin: &Origin, commits: &[Info]) -> Result<HashSet<ObjectId>> {
     if commits.is_empty() || origin.whole_range {
         return Ok(HashSet::new());
@@ -159,25 +159,37 @@ fn foreign_commits(git: &Git, repo: &Repository, origin: &Origin, commits: &[Inf
     let recent = log.get(origin.reflog_length..).unwrap_or(&log);
     let made_here: HashSet<_> =
         recent.iter().filter(|(_, message)| makes_a_commit(message)).map(|(id, _)| id.0).collect();
-    let arrived: Vec<_> = commits.iter().filter(|commit| !made_here.contains(&commit.id)).collect();
+    let arrived: HashSet<_> = commits.iter().map(|commit| commit.id).filter(|id| !made_here.contains(id)).collect();
     if arrived.is_empty() {
         return Ok(HashSet::new());
     }
-    let taken_in = recent.iter().filter(|(_, message)| message.starts_with("pull") || message.contains("(start)"));
-    let tips = taken_in
-        .map(|(id, _)| *id)
-        .chain(shared_tips(git, repo)?)
-        .map(|tip| tip.0)
-        .filter(|tip| repo.find_commit(*tip).is_ok());
-    let shared: HashSet<_> = commits_since(repo, origin, tips)?.iter().map(|commit| commit.id).collect();
-    let me = repo.committer().and_then(Result::ok).map(|me| me.email.to_owned());
-    let mut foreign = HashSet::new();
-    for commit in arrived {
-        let object = commit.object().map_err(failed)?;
-        let committer = object.committer().map_err(failed)?;
-        let earlier = committer.seconds() < (origin.at / 1000) as i64;
-        if shared.contains(&commit.id) || earlier || me.as_ref().is_some_and(|me| me != committer.email) {
-            foreign.insert(commit.id);
+    let pulled = recent.iter().filter(|(_, message)| message.starts_with("pull") && !message.contains(" . "));
+    let (mut fetched, mut pushed) = (Vec::from_iter(pulled.map(|(id, _)| *id)), Vec::new());
+    let mut tips = fetched.clone();
+    for (_, name) in git.tips(repo, "refs/remotes/")? {
+        let log = git.log(repo, &format!("refs/remotes/{name}"))?;
+        let (ours, theirs): (Vec<_>, Vec<_>) = log.into_iter().partition(|(_, message)| message == "update by push");
+        pushed.extend(ours.iter().map(|(id, _)| *id).filter(|id| commits.iter().any(|commit| commit.id == id.0)));
+        tips.extend(theirs.last().map(|(id, _)| *id));
+        fetched.extend(theirs.iter().map(|(id, _)| *id));
+    }
+    let here = git.target(repo, "HEAD")?;
+    for name in ["refs/heads/main", "refs/heads/master"].into_iter().filter(|name| here.as_deref() != Some(name)) {
+        tips.extend(git.tip(repo, name)?);
+        fetched.extend(git.tip(repo, name)?);
+    }
+    let reach = |tips: &[Oid]| -> Result<HashSet<_>> {
+        let tips = tips.iter().map(|tip| tip.0).filter(|tip| repo.find_commit(*tip).is_ok());
+        Ok(commits_since(repo, origin, tips)?.iter().map(|commit| commit.id).collect())
+    };
+    let mut foreign = reach(&tips)?;
+    foreign.retain(|id| arrived.contains(id));
+    // What was pushed from here comes back with the next fetch. It is still the walk's, unless the remote had it before.
+    for push in pushed {
+        if foreign.contains(&push.0) {
+            let is_earlier = |tip: &&Oid| git.contains(Some(**tip), Some(push)).is_ok_and(|contains| !contains);
+            let had = reach(&fetched.iter().filter(is_earlier).copied().collect::<Vec<_>>())?;
+            reach(&[push])?.difference(&had).for_each(|id| _ = foreign.remove(id));
         }
     }
     Ok(foreign)
@@ -189,18 +201,4 @@ fn makes_a_commit(message: &str) -> bool {
     ["commit", "cherry-pick", "revert", "am"].contains(&action.split(' ').next().unwrap_or(action))
         || steps.iter().any(|step| action.ends_with(step))
         || detail.starts_with("Merge made")
-}
-
-/// Everything that was fetched from a remote, and the main branch if HEAD is elsewhere.
-fn shared_tips(git: &Git, repo: &Repository) -> Result<Vec<Oid>> {
-    let mut tips = Vec::new();
-    for (_, name) in git.tips(repo, "refs/remotes/")? {
-        let log = git.log(repo, &format!("refs/remotes/{name}"))?;
-        tips.extend(log.iter().rev().find(|(_, message)| message != "update by push").map(|(id, _)| *id));
-    }
-    let here = git.target(repo, "HEAD")?;
-    for name in ["refs/heads/main", "refs/heads/master"].into_iter().filter(|name| here.as_deref() != Some(name)) {
-        tips.extend(git.tip(repo, name)?);
-    }
-    Ok(tips)
 }

@@ -15,6 +15,8 @@ use parking_lot::Mutex;
 
 use crate::Baseline;
 
+const FETCH_LIMIT: std::time::Duration = std::time::Duration::from_secs(120);
+
 /// Finds the worktree that holds `dir`.
 pub fn locate(dir: &Path) -> Result<Project> {
     let missing = |fault: &str| {
@@ -202,6 +204,22 @@ impl Git {
     /// As [`Self::blob`], for reading as text. Nothing is the empty text.
     pub fn text(&self, content: Option<Content>) -> Result<String> {
         Ok(disk::lossy(&content.map(|content| self.blob(content)).transpose()?.flatten().unwrap_or_default()))
+    }
+
+    /// The text of content that a commit has. A partial clone fetches it.
+    pub fn committed_text(&self, path: &str, content: Content) -> Result<String> {
+        if let Some(bytes) = self.blob(content)?.or((content.kind == FileKind::Submodule).then(Vec::new)) {
+            return Ok(disk::lossy(&bytes));
+        }
+        let mut command = gm_process::command("git", &self.root);
+        command.args(["cat-file", "blob", &content.id.to_string()]).env("GIT_TERMINAL_PROMPT", "0");
+        let (finished, bytes) = gm_process::Job::new(command, FETCH_LIMIT).run_for_data(&Default::default())?;
+        if finished.succeeded() {
+            return Ok(disk::lossy(&bytes));
+        }
+        let message =
+            format!("this clone lacks the old content of {path}, and could not fetch it: {}", finished.stderr.trim());
+        Err(Error::new(Code::GitFailed, message, "Make the remote reachable, or clone without `--filter`."))
     }
 
     pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {

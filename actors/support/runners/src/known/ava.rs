@@ -11,7 +11,6 @@ use crate::{
 pub const RUNNER: Runner = Runner {
     name: "ava",
     recognise: |words| super::starts(words, &["ava"], &["debug", "reset-cache"]),
-    settings: &["ava.config."],
     exercises: super::SCRIPT,
     source: Source::Shim(&["node"], run),
 };

@@ -5,7 +5,6 @@ use crate::{Runner, Source};
 pub const RUNNER: Runner = Runner {
     name: "bazel",
     recognise: |words| ["bazel", "bazelisk"].iter().find_map(|name| super::starts(words, &[name, "test"], &[])),
-    settings: &[".bazelrc"],
     exercises: &[],
     source: Source::Console,
 };

@@ -7,7 +7,6 @@ use crate::{Runner, Source, junit, launch::Launch, report::Report};
 pub const RUNNER: Runner = Runner {
     name: "bun",
     recognise: |words| super::starts(words, &["bun", "test"], &[]),
-    settings: &["bunfig.toml"],
     exercises: super::SCRIPT,
     source: Source::Shim(&["bun"], run),
 };

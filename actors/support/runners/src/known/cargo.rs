@@ -10,13 +10,8 @@ use crate::{
     report::{Event, Report},
 };
 
-pub const RUNNER: Runner = Runner {
-    name: "cargo",
-    recognise: recognise,
-    settings: &[],
-    exercises: &["rs"],
-    source: Source::Shim(&["cargo"], run),
-};
+pub const RUNNER: Runner =
+    Runner { name: "cargo", recognise: recognise, exercises: &["rs"], source: Source::Shim(&["cargo"], run) };
 
 /// Where the subcommand is, past a toolchain and Cargo's own options.
 pub fn subcommand(words: &[&str]) -> Option<usize> {

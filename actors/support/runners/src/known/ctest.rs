@@ -7,7 +7,6 @@ use crate::{Runner, Source, junit, launch::Launch, report::Report};
 pub const RUNNER: Runner = Runner {
     name: "ctest",
     recognise: |words| super::starts(words, &["ctest"], &["-N", "--show-only", "-S", "--build-and-test"]),
-    settings: &["CTestCustom.cmake", "CTestConfig.cmake"],
     exercises: &["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
     source: Source::Shim(&["ctest"], run),
 };

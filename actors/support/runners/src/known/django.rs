@@ -7,7 +7,6 @@ pub const RUNNER: Runner = Runner {
     recognise: |words| {
         ["manage.py", "django", "django-admin"].iter().find_map(|name| super::starts(words, &[name, "test"], &[]))
     },
-    settings: &[],
     exercises: super::PYTHON,
     source: Source::Hook,
 };

@@ -11,7 +11,6 @@ use crate::{
 pub const RUNNER: Runner = Runner {
     name: "dotnet",
     recognise: |words| super::starts(words, &["dotnet", "test"], &["--list-tests", "-t"]),
-    settings: &[".runsettings", "xunit.runner.json"],
     exercises: super::DOTNET,
     source: Source::Shim(&["dotnet"], run),
 };

@@ -13,7 +13,6 @@ use crate::{
 pub const RUNNER: Runner = Runner {
     name: "go",
     recognise: |words| super::starts(words, &["go", "test"], &["-c", "-list", "-i"]),
-    settings: &["go.work"],
     exercises: &["go"],
     source: Source::Shim(&["go"], run),
 };
@@ -98,6 +97,11 @@ impl Reader {
             },
             ("pass" | "fail" | "skip", false) => {
                 let printed = package.running.remove(&test).unwrap_or_default();
+                // Older versions give the result of a process that exits to the test that it was in.
+                if action == "pass" && !printed.contains("--- PASS") {
+                    self.report.is_cut_short = true;
+                    return printed;
+                }
                 let event = [("pass", Event::Passed), ("skip", Event::Skipped)].into_iter().find(|it| it.0 == action);
                 (package.tests, package.has_failed) = (package.tests + 1, package.has_failed || event.is_none());
                 // A panic ends the package's run, and the tests after it never start.

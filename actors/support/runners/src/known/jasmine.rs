@@ -5,7 +5,6 @@ use crate::{Runner, Source};
 pub const RUNNER: Runner = Runner {
     name: "jasmine",
     recognise: |words| super::starts(words, &["jasmine"], &["init"]),
-    settings: &["jasmine.json", "jasmine.mjs"],
     exercises: super::SCRIPT,
     source: Source::Console,
 };

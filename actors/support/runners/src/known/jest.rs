@@ -11,7 +11,6 @@ use crate::{
 pub const RUNNER: Runner = Runner {
     name: "jest",
     recognise: |words| super::starts(words, &["jest"], &["--listTests", "--showConfig", "--clearCache", "--init"]),
-    settings: &["jest.config.", "jest.setup."],
     exercises: super::SCRIPT,
     source: Source::Shim(&["node"], run),
 };

@@ -4,13 +4,8 @@ use std::io;
 
 use crate::{Runner, Source, junit, launch::Launch, report::Report};
 
-pub const RUNNER: Runner = Runner {
-    name: "maven",
-    recognise: recognise,
-    settings: &["maven.config"],
-    exercises: super::JVM,
-    source: Source::Shim(&["mvn"], run),
-};
+pub const RUNNER: Runner =
+    Runner { name: "maven", recognise: recognise, exercises: super::JVM, source: Source::Shim(&["mvn"], run) };
 
 fn recognise(words: &[&str]) -> Option<usize> {
     let reaches_tests = |word: &&str| ["test", "verify", "package", "install", "integration-test"].contains(word);

@@ -5,7 +5,6 @@ use crate::{Runner, Source};
 pub const RUNNER: Runner = Runner {
     name: "minitest",
     recognise: |words| ["rake", "rails"].iter().find_map(|name| super::starts(words, &[name, "test"], &[])),
-    settings: &["Rakefile", "rakefile"],
     exercises: &["rb"],
     source: Source::Hook,
 };

@@ -9,7 +9,6 @@ pub const RUNNER: Runner = Runner {
     recognise: |words| {
         ["mocha", "_mocha"].iter().find_map(|name| super::starts(words, &[name], &["init", "--dry-run"]))
     },
-    settings: &[".mocharc", "mocha.opts"],
     exercises: super::SCRIPT,
     source: Source::Shim(&["node"], run),
 };

@@ -15,7 +15,6 @@ pub const RUNNER: Runner = Runner {
             .filter(|at| matches!(words[*at..], ["nextest", "run" | "r", ..]) && !words.contains(&"--no-run"))
             .map(|at| at + 2)
     },
-    settings: &["nextest.toml"],
     exercises: &["rs"],
     source: Source::Shim(&["cargo"], run),
 };
@@ -32,12 +31,16 @@ fn run(launch: &mut Launch) -> io::Result<Option<Report>> {
     launch.prepend(launch.plan.pattern().map(|pattern| format!("-Etest(/(^|::){pattern}$/)")));
     let (mut report, mut has_begun) = (Report::default(), false);
     launch.run_reading(|line| {
-        has_begun |= line.trim_start().starts_with("Starting ");
+        if let Some(start) = line.trim_start().strip_prefix("Starting ") {
+            // It has no event for a test that it leaves out: "Starting 1 test across 2 binaries (1 test skipped)".
+            let skipped = start.split_once('(').and_then(|(_, rest)| rest.split(' ').next()?.parse::<u16>().ok());
+            (0..skipped.unwrap_or(0)).for_each(|_| report.add(Event::Disabled, "?"));
+            has_begun = true;
+        }
         let Ok(json @ serde_json::Value::Object(_)) = serde_json::from_str(line) else { return line.to_owned() };
         let event = match json["event"].as_str().filter(|_| json["type"] == "test") {
             Some("ok") => Some(Event::Passed),
             Some("failed") => Some(Event::Failed),
-            Some("ignored") => Some(Event::Disabled),
             _ => None,
         };
         // A retried test has the number of its attempt after its name.

@@ -11,7 +11,6 @@ use crate::{
 pub const RUNNER: Runner = Runner {
     name: "node",
     recognise: |words| (["node", "tsx"].contains(&words[0]) && words.contains(&"--test")).then_some(1),
-    settings: &["node.config.json"],
     exercises: super::SCRIPT,
     source: Source::Shim(&["node"], run),
 };

@@ -11,7 +11,6 @@ pub const RUNNER: Runner = Runner {
             .iter()
             .find_map(|name| super::starts(words, &[name], &["--list-tests"]))
     },
-    settings: &["phpunit.xml", "phpunit.dist.xml"],
     exercises: &["php"],
     source: Source::Shim(&["phpunit", "php"], run),
 };

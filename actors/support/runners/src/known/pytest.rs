@@ -7,7 +7,6 @@ pub const RUNNER: Runner = Runner {
     recognise: |words| {
         ["pytest", "py.test"].iter().find_map(|name| super::starts(words, &[name], &["--collect-only", "--co"]))
     },
-    settings: &["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"],
     exercises: super::PYTHON,
     source: Source::Hook,
 };

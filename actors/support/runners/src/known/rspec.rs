@@ -5,7 +5,6 @@ use crate::{Runner, Source};
 pub const RUNNER: Runner = Runner {
     name: "rspec",
     recognise: |words| super::starts(words, &["rspec"], &["--init"]),
-    settings: &[".rspec"],
     exercises: &["rb"],
     source: Source::Hook,
 };

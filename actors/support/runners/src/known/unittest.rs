@@ -5,7 +5,6 @@ use crate::{Runner, Source};
 pub const RUNNER: Runner = Runner {
     name: "unittest",
     recognise: |words| super::starts(words, &["unittest"], &[]),
-    settings: &[],
     exercises: super::PYTHON,
     source: Source::Hook,
 };

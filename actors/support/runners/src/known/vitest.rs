@@ -7,7 +7,6 @@ use crate::{Runner, Source, launch::Launch, report::Report};
 pub const RUNNER: Runner = Runner {
     name: "vitest",
     recognise: |words| super::starts(words, &["vitest"], &["list", "bench", "init"]),
-    settings: &["vitest.config.", "vitest.setup.", "vitest.workspace."],
     exercises: super::SCRIPT,
     source: Source::Shim(&["node"], run),
 };
