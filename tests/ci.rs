@@ -18,8 +18,12 @@ fn run(id: u64, sha: &str, conclusion: &str) -> Value {
 fn github(runs: impl Fn(&str, &str) -> Response + Send + 'static) -> Server {
     Server::start(move |request| match request.split("head_sha=").nth(1) {
         Some(rest) => runs(&rest[..40], request),
-        None => Response::status(404),
+        None => nothing_else(),
     })
+}
+
+fn nothing_else() -> Response {
+    Response::json(&json!({"check_runs": [], "statuses": [], "workflows": []}))
 }
 
 fn listed(runs: Vec<Value>) -> Response {
@@ -157,7 +161,7 @@ fn logs_are_filtered_and_the_token_stays_with_its_host() {
             &json!({"jobs": [{"id": 7, "name": "linux", "status": "completed", "conclusion": "failure", "steps": steps}]}),
         ),
         None if request.contains("/logs") => Response::status(302).header("location", &location),
-        None => Response::status(404),
+        None => nothing_else(),
     });
     let repo = pushed(&forge, "github", &["push"]);
     assert_eq!(repo.cli(&["ci-status"])["failing_jobs"][0]["job_id"], 7);
@@ -218,7 +222,7 @@ fn gitlab() {
     assert_eq!(repo.cli(&["ci-log", "--pattern", "boom"])["lines"][0]["step"], "step_script");
     *status.lock().unwrap() = "success";
     repo.completes();
-    assert!(forge.requests()[0].contains(&format!("private-token: {TOKEN}")));
+    assert!(forge.requests()[0].contains(&format!("authorization: Bearer {TOKEN}")));
 }
 
 #[test]
@@ -247,7 +251,7 @@ fn a_skipped_pipeline_is_no_run_and_one_on_merged_results_counts() {
             () if request.contains("pipelines?sha=") => {
                 json!([{"id": 1, "sha": *head, "ref": "work", "status": "skipped"}])
             }
-            () if !*shared.lock().unwrap() => return Response::status(404),
+            () if !*shared.lock().unwrap() || request.contains("/trigger_jobs") => return Response::status(404),
             () if request.contains("/merge_requests?") => json!([{"iid": 7, "sha": *head, "state": "opened"}]),
             () if request.contains("/merge_requests/7/") => {
                 json!([{"id": 2, "sha": merge, "ref": "refs/merge-requests/7/merge", "status": "failed"}])
@@ -271,4 +275,61 @@ fn a_limit_that_shows_only_in_words_hides_no_check() {
         }
     });
     pushed(&forge, "github", &["push"]).finish().denied_by(&["ci-validated-fresh"]).says("rate limit");
+}
+
+#[test]
+fn another_services_silence_and_a_forges_error_are_not_no_ci() {
+    let status = Arc::new(Mutex::new(200));
+    let shared = status.clone();
+    let forge = github(move |_, _| Response { status: *shared.lock().unwrap(), ..listed(Vec::new()) });
+    let repo = pushed(&forge, "github", &[]);
+    for error in [500, 404, 401] {
+        *status.lock().unwrap() = error;
+        assert_eq!(repo.cli(&["ci-status"])["run_status"], "unknown");
+    }
+    *status.lock().unwrap() = 200;
+    assert_eq!(repo.cli(&["ci-status"])["run_status"], "no_applicable_workflow");
+    repo.write(".circleci/config.yml", "version: 2.1\n").commit().git("push -q origin HEAD:work");
+    assert_eq!(gate_status(&repo), "pending");
+}
+
+#[test]
+fn a_list_that_may_not_be_read_is_not_empty() {
+    let github = Server::start(|request| match request.split("head_sha=").nth(1) {
+        Some(rest) => listed(vec![run(1, &rest[..40], "success")]),
+        None if request.contains("/check-runs") => Response::status(403),
+        None => nothing_else(),
+    });
+    pushed(&github, "github", &["push"]).finish().denied_by(&["ci-validated-fresh"]).says("403");
+    let gitlab = Server::start(|request| match request.split("pipelines?sha=").nth(1) {
+        Some(rest) => Response::json(&json!([{"id": 1, "sha": &rest[..40], "ref": "work", "status": "success"}])),
+        None => Response::status(404),
+    });
+    pushed(&gitlab, "gitlab", &["any"]).finish().denied_by(&["ci-validated-fresh"]).says("404");
+}
+
+#[test]
+fn what_will_never_start_is_not_pending() {
+    let fork = Server::start(|request| match request.contains("/actions/workflows") {
+        true => {
+            Response::json(&json!({"workflows": [{"path": ".github/workflows/ci1.yml", "state": "disabled_fork"}]}))
+        }
+        false if request.contains("head_sha=") => listed(Vec::new()),
+        false => nothing_else(),
+    });
+    assert_eq!(gate_status(&pushed(&fork, "github", &["push"])), "needs_person");
+    let silent = github(|_, _| listed(Vec::new()));
+    let repo = pushed(&silent, "github", &["push"]);
+    repo.git("commit -q --amend -m Work -m 'skip-checks: true' && git push -qf origin HEAD:work");
+    assert_eq!(gate_status(&repo), "needs_person");
+}
+
+#[test]
+fn a_run_that_another_workflow_started_says_nothing_of_the_commit() {
+    let forge = github(|sha, _| {
+        let mut unrelated = run(2, sha, "failure");
+        unrelated["event"] = json!("workflow_run");
+        listed(vec![run(1, sha, "success"), unrelated])
+    });
+    pushed(&forge, "github", &["push"]).completes();
 }

@@ -27,6 +27,10 @@ fn reply(request: &str, text: &str, is_cut_off: bool) -> Response {
 fn debater(request: &str) -> Response {
     let is_first = request.contains("/v1/messages");
     let text = match () {
+        () if request.contains("APPROVE or REJECT") => {
+            let advice = if request.contains("more=1") { "REJECT: it is unused" } else { "**Approve.**" };
+            json!({"answer": advice, "agreement": [], "dissent": [], "recommendation": advice})
+        }
         () if request.contains("Merge these") => {
             json!({"agreement": ["Use whole cents"], "dissent": [], "recommendation": "Round down"})
         }
@@ -169,6 +173,9 @@ fn a_review_opens_its_gate_for_that_diff_only() {
     guarded_move(&repo).ok();
     repo.cli(&["report"]).says("the word of Hive (openai)");
     guarded_move(repo.append("new.sh", "more=1\n")).denied_by(&["split-context-swept"]);
+    repo.cli(&["hive", "--review"]).ok();
+    repo.cli(&["review", "Looks fine to me"]).ok();
+    guarded_move(&repo).denied_by(&["split-context-swept"]).says("it is unused");
 }
 
 #[test]

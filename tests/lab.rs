@@ -202,7 +202,7 @@ class Price(unittest.TestCase):
         };
         for repo in by_each_method(make) {
             repo.begin().write("lib/price.py", "READY = None\n").resolve("fix", "lib/price.py:1").ok();
-            repo.commit().finish().denied_by(&["tests-intact"]).says("no longer does: test_ready");
+            repo.commit().finish().denied_by(&["tests-intact"]).says("::test_ready");
             assert_eq!(repo.sh("python -c 'import price; print(price.READY)'"), "None");
         }
     }

@@ -40,7 +40,7 @@ fn a_waiver_covers_that_finding_at_that_syntax_and_is_reported() {
 #[test]
 #[ignore = "needs util-linux's `script`"]
 fn a_failure_from_before_is_accepted_once_for_the_repository_and_new_ones_still_block() {
-    let tests = "echo 'not ok 1 - old'\nif [ -e broken ]; then echo 'not ok 2 - new'; echo '1 passed, 2 failed'; else echo 'ok 2 - new'; echo '2 passed, 1 failed'; fi\nexit 1\n";
+    let tests = ". ./price.sh\necho 'not ok 1 - old'\nif [ -e broken ]; then echo 'not ok 2 - new'; echo '1 passed, 2 failed'; else echo 'ok 2 - new'; echo '2 passed, 1 failed'; fi\nexit 1\n";
     let repo = shop();
     repo.write("test.sh", tests)
         .commit()

@@ -8,12 +8,15 @@ name: gm verify
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # A merge queue's run has no labels, so it judges nothing; it only reports the required check as passed.
+  merge_group:
 
 permissions:
   contents: read
 
 jobs:
   verify:
+    if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4

@@ -396,6 +396,18 @@ pub struct Rehearse {
     pub effort: Effort,
 }
 
+/// Runs commands that lint, check types or build on a tree, in a lab, unless that is known already.
+pub struct Inspect {
+    pub pinned: Arc<Pinned>,
+    pub tree: Picture,
+    pub worktree: Arc<Picture>,
+    pub specs: Vec<CheckSpec>,
+    pub effort: Effort,
+}
+
+/// Asks which of the tests that fail now failed before the walk too, by the check's name.
+pub struct OldFailures;
+
 /// Runs a gate's JavaScript or command. A failure is in the reply's error, with the output.
 pub struct RunHook {
     pub code: HookCode,
@@ -416,6 +428,8 @@ crate::messages! {
     RunVerify => Receipt;
     RunHook => crate::exec::Executed;
     Rehearse => Vec<Option<Receipt>>;
+    Inspect => Vec<Option<Receipt>>;
+    OldFailures => Vec<(String, Vec<String>)>;
     DetectChecks => Vec<CheckSpec>;
     ProposeChecks => Vec<CheckSpec>;
     ListPackages => Vec<(String, String)>;

@@ -72,6 +72,7 @@ pub struct RecordReview {
     pub digest: String,
     pub by: String,
     pub summary: String,
+    pub approves: bool,
 }
 
 crate::messages! {

@@ -98,4 +98,7 @@ pub struct Reviewed {
     /// The session is not one that works on the walk.
     pub independent: bool,
     pub summary: String,
+    /// What a panel of models said of this diff, if it did not approve.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objection: Option<String>,
 }

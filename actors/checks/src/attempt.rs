@@ -107,7 +107,7 @@ impl Attempt {
 
 /// In a run that was to go on after failed tests, those must not stand for anything else that went wrong.
 fn name_what_did_not_run(results: &mut Results, steps: &[Step], exit: Exit) {
-    let working = steps.iter().filter(|step| !matches!(step.kind, Kind::Chore));
+    let working = steps.iter().filter(|step| !matches!(step.kind, Kind::Chore) && step.words[0] != "[");
     let has_stopped = exit != Exit::Code(0) && (!results.runners.is_empty() || working.count() > 1);
     if !results.names.failed.is_empty() && (has_stopped || results.cut_short) {
         results.names.failed.push(TestNames::THE_REST.to_owned());

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use gm_messages::{check::CheckSpec, tree::Files};
+use gm_runners::resolve::manifests::Makefile;
 use gm_storage::disk;
+use gm_syntax::paths;
 use serde_json::Value;
 
 /// Folders whose manifests are not the project's own.
@@ -40,7 +42,7 @@ struct Ecosystem {
     command: fn(&Place) -> Option<String>,
 }
 
-const ECOSYSTEMS: [Ecosystem; 6] = [
+const ECOSYSTEMS: [Ecosystem; 9] = [
     Ecosystem {
         name: "cargo",
         manifests: &["Cargo.toml"],
@@ -59,6 +61,23 @@ const ECOSYSTEMS: [Ecosystem; 6] = [
             "manage.py",
         ],
         command: python,
+    },
+    Ecosystem { name: "ruby", manifests: &["Gemfile", "Rakefile", ".rspec"], command: ruby },
+    Ecosystem {
+        name: "phpunit",
+        manifests: &["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"],
+        command: |place| {
+            Some(if place.has("vendor/bin/phpunit") { "php vendor/bin/phpunit" } else { "phpunit" }.into())
+        },
+    },
+    Ecosystem {
+        name: "ctest",
+        manifests: &["CMakeLists.txt"],
+        // How to configure a build is the user's choice.
+        command: |place| {
+            let run = "cmake --build build && ctest --test-dir build --output-on-failure";
+            place.has("build/CTestTestfile.cmake").then(|| run.into())
+        },
     },
     Ecosystem { name: "go", manifests: &["go.mod"], command: |_| Some("go test ./...".into()) },
     Ecosystem {
@@ -91,7 +110,9 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
         let mut covered: Vec<&str> = Vec::new();
         for (dir, _) in manifests.iter().filter(|(_, name)| ecosystem.manifests.contains(name)) {
             let is_covered = covered.iter().any(|above| {
-                dir == above || (dir.starts_with(above) && reaches_below(ecosystem, &Place { root, files, dir: above }))
+                dir == above
+                    || (dir.starts_with(above)
+                        && reaches_below(ecosystem, &Place { root, files, dir: above }, &dir[above.len()..]))
             });
             if let Some(run) = (!is_covered).then(|| (ecosystem.command)(&Place { root, files, dir })).flatten() {
                 covered.push(dir);
@@ -116,6 +137,12 @@ pub fn checks(root: &Path, files: &Files) -> Vec<CheckSpec> {
     if found.iter().all(|spec| spec.dir.is_some()) {
         found.extend(make.map(|(run, _)| spec("make", "", run)));
     }
+    let solutions: Vec<_> = shallow(files)
+        .filter(|path| !path.contains('/') && [".sln", ".slnx"].iter().any(|end| path.ends_with(end)))
+        .collect();
+    if let [_only] = solutions[..] {
+        found.push(spec("dotnet", "", "dotnet test".into()));
+    }
     crate::orchestrators::take_over(root, files, found)
 }
 
@@ -132,10 +159,16 @@ fn shallow(files: &Files) -> impl Iterator<Item = &String> {
     })
 }
 
-/// Whether a tool that runs here also tests the projects in the folders below.
-fn reaches_below(ecosystem: &Ecosystem, place: &Place) -> bool {
+/// Whether a tool that runs here also tests the project in the folder `below`.
+fn reaches_below(ecosystem: &Ecosystem, place: &Place, below: &str) -> bool {
     match ecosystem.name {
-        "go" => false,
+        "go" | "ruby" | "phpunit" => false,
+        "cargo" => place.text("Cargo.toml").contains("[workspace"),
+        "pytest" => {
+            let (settings, top) = (pytest_settings(place), below.split('/').next().unwrap_or(below));
+            let paths = settings.split_once("testpaths").map(|(_, rest)| rest.split('=').nth(1).unwrap_or_default());
+            paths.is_none_or(|paths| paths.split([' ', '\n', '"', '\'', '/']).any(|word| word == top || word == "."))
+        }
         "npm" => place.has("pnpm-workspace.yaml") || !package_json(&place.root.join(place.dir))["workspaces"].is_null(),
         _ => true,
     }
@@ -146,7 +179,7 @@ pub fn is_python_test(path: &str) -> bool {
     name.ends_with(".py") && (name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py")
 }
 
-fn is_foreign(dir: &str) -> bool {
+pub fn is_foreign(dir: &str) -> bool {
     dir.split('/').any(|part| part.starts_with(['.', '_']) || NOT_THE_PROJECT.contains(&part))
 }
 
@@ -159,6 +192,13 @@ pub fn spec(tool: &str, dir: &str, run: String) -> CheckSpec {
 impl Place<'_> {
     fn has(&self, name: &str) -> bool {
         self.root.join(self.dir).join(name).exists()
+    }
+
+    /// The files under one of its folders, by their paths from here.
+    fn below(&self, folder: &str) -> impl Iterator<Item = &str> {
+        let start = format!("{}{folder}", self.dir);
+        let paths = self.files.range(start.clone()..).map(|(path, _)| path);
+        paths.take_while(move |path| path.starts_with(&start)).map(|path| &path[self.dir.len()..])
     }
 
     fn text(&self, name: &str) -> String {
@@ -190,18 +230,72 @@ pub fn node_manager(root: &Path, dir: &str) -> &'static str {
     managers.iter().find(|(tool, lock)| uses(tool, lock)).map_or("npm", |(tool, _)| tool)
 }
 
-fn python(place: &Place) -> Option<String> {
-    let below =
-        place.files.range(place.dir.to_owned()..).map(|(path, _)| path).take_while(|path| path.starts_with(place.dir));
-    let configured = place.has("pytest.ini") || place.text("pyproject.toml").contains("[tool.pytest");
-    let is_own = |path: &&String| {
-        !["vendor/", "third_party/", "node_modules/", "fixtures/"].iter().any(|dir| path.contains(dir))
+fn ruby(place: &Place) -> Option<String> {
+    let has = |dir: &str, ending: &str| place.below(dir).any(|path| path.ends_with(ending));
+    let runner = match () {
+        () if has("spec/", "_spec.rb") => "rspec",
+        () if has("test/", ".rb") && place.has("Rakefile") => "rake test",
+        () => return None,
     };
-    (configured || below.filter(|path| path.ends_with(".py") && is_python_test(path)).any(|path| is_own(&path)))
-        .then_some(())?;
+    Some(format!("{}{runner}", if place.has("Gemfile.lock") { "bundle exec " } else { "" }))
+}
+
+/// The text of the file that has pytest's settings, from where they start.
+fn pytest_settings(place: &Place) -> String {
+    let files = [
+        ("pytest.toml", ""),
+        ("pytest.ini", ""),
+        ("pyproject.toml", "[tool.pytest"),
+        ("tox.ini", "[pytest]"),
+        ("setup.cfg", "[tool:pytest]"),
+    ];
+    let from = |(name, start): (&str, &str)| Some(format!("{name}\n{}", place.text(name).split_once(start)?.1));
+    files.into_iter().filter(|(name, _)| place.has(name)).find_map(from).unwrap_or_default()
+}
+
+fn python(place: &Place) -> Option<String> {
+    let is_own =
+        |path: &&str| !["vendor/", "third_party/", "node_modules/", "fixtures/"].iter().any(|dir| path.contains(dir));
+    let tests: Vec<_> = place.below("").filter(|path| is_python_test(path)).filter(is_own).collect();
+    let settings = pytest_settings(place);
+    (!settings.is_empty() || !tests.is_empty()).then_some(())?;
     let python = python_command(place.root, place.dir);
-    let is_plain_django = place.has("manage.py") && !configured && !place.has("conftest.py");
-    Some(if is_plain_django { format!("{python} manage.py test") } else { format!("{python} -m pytest") })
+    let needs_pytest = !settings.is_empty() || place.has("conftest.py");
+    if place.has("manage.py") && !needs_pytest {
+        return Some(format!("{python} manage.py test"));
+    }
+    let has_pytest = match python.strip_suffix("python") {
+        Some(folder) if folder.ends_with('/') => place.has(&format!("{folder}pytest")),
+        Some(_manager) => true,
+        None => which::which("pytest").is_ok(),
+    };
+    if !needs_pytest && !has_pytest {
+        return unittest(place, &tests).or(Some("pytest".into())).map(|runner| format!("{python} -m {runner}"));
+    }
+    let misses_some = !settings.contains("python_files") && tests.iter().any(|path| paths::name(path) == "tests.py");
+    let names = if misses_some { " -o 'python_files=test_*.py *_test.py tests.py'" } else { "" };
+    Some(format!("{python} -m pytest{names}"))
+}
+
+/// `None` unless unittest would find all of `tests`, and run all that is in them.
+fn unittest(place: &Place, tests: &[&str]) -> Option<String> {
+    let is_plain = |path: &&str| {
+        let text = place.text(path);
+        paths::name(path).starts_with("test")
+            && text.contains("unittest")
+            && !text.contains("pytest")
+            && !text.contains("\ndef test")
+    };
+    tests.iter().all(is_plain).then_some(())?;
+    let is_found_from = |top: &str| {
+        let is_package =
+            |path: &str, slash: usize| slash < top.len() || place.has(&format!("{}/__init__.py", &path[..slash]));
+        tests
+            .iter()
+            .all(|path| path.starts_with(top) && path.match_indices('/').all(|(slash, _)| is_package(path, slash)))
+    };
+    let top = ["", "tests/", "test/"].into_iter().find(|top| is_found_from(top))?;
+    Some(top.strip_suffix('/').map_or("unittest".into(), |top| format!("unittest discover -s {top}")))
 }
 
 /// The words that start the Python of the project's own environment, from `dir`.
@@ -214,43 +308,18 @@ pub fn python_command(root: &Path, dir: &str) -> String {
     });
     match (managed, venvs.into_iter().find(|python| root.join(dir).join(python).exists())) {
         (_, Some(python)) => python,
-        (Some((_, tool)), None) => format!("{tool} run python"),
-        (None, None) => "python3".to_owned(),
+        (Some((_, tool)), None) if std::env::var_os("VIRTUAL_ENV").is_none() => format!("{tool} run python"),
+        _ => "python3".to_owned(),
     }
 }
 
 /// The command, and the recipe that it runs.
 fn make(place: &Place) -> Option<(String, String)> {
-    let makefile = makefile(place.root);
-    let (target, recipe) =
-        ["test", "tests", "check"].into_iter().find_map(|target| Some((target, recipe(&makefile, target)?)))?;
+    let makefile = Makefile::read(&|name| Some(place.text(name)).filter(|text| !text.is_empty()))?;
+    let target = ["test", "tests", "check"].into_iter().find(|target| makefile.targets.contains_key(*target))?;
     // Make skips a target that is also the name of a file or folder, unless it is declared phony.
-    let is_phony = makefile
-        .lines()
-        .any(|line| line.starts_with(".PHONY") && line.split([' ', ':', '\t']).any(|name| name == target));
-    Some((format!("make {}{target}", if place.has(target) && !is_phony { "-B " } else { "" }), recipe))
-}
-
-pub fn makefile(dir: &Path) -> String {
-    ["GNUmakefile", "makefile", "Makefile"]
-        .iter()
-        .map(|name| text(&dir.join(name)))
-        .find(|text| !text.is_empty())
-        .unwrap_or_default()
-}
-
-/// The commands of a make target.
-pub fn recipe(makefile: &str, target: &str) -> Option<String> {
-    let declares = |line: &str| {
-        line.split_once(':').is_some_and(|(targets, rest)| {
-            !line.starts_with(['\t', '#'])
-                && !rest.starts_with('=')
-                && targets.split_whitespace().any(|name| name == target)
-        })
-    };
-    let mut lines = makefile.lines().skip_while(|line| !declares(line));
-    lines.next()?;
-    Some(lines.take_while(|line| line.starts_with('\t') || line.trim().is_empty()).collect::<Vec<_>>().join("\n"))
+    let always = if place.has(target) && !makefile.is_phony(target) { "-B " } else { "" };
+    Some((format!("make {always}{target}"), makefile.targets[target].recipe.clone()))
 }
 
 #[cfg(test)]
@@ -304,6 +373,33 @@ mod tests {
             detected(&[("setup.py", ""), nested[2], ("Makefile", "test:\n\tPYTHONPATH=src pytest\n")]),
             ["make: make test"]
         );
+    }
+
+    #[test]
+    fn tests_that_a_default_run_leaves_out_are_found() {
+        let (venv, plain) = ((".venv/bin/python", ""), "import unittest\n");
+        let cases: [(&[(&str, &str)], &[&str]); 7] = [
+            (&[("manage.py", ""), ("setup.cfg", "[tool:pytest]\n")], &["pytest: python3 -m pytest"]),
+            (
+                &[("pytest.ini", ""), ("tests.py", "")],
+                &["pytest: python3 -m pytest -o 'python_files=test_*.py *_test.py tests.py'"],
+            ),
+            (
+                &[("pytest.ini", "[pytest]\ntestpaths = tests"), ("tool/setup.py", ""), ("tool/test_a.py", "")],
+                &["pytest: python3 -m pytest", "pytest:tool: python3 -m pytest"],
+            ),
+            (
+                &[venv, ("setup.py", ""), ("tests/test_a.py", plain)],
+                &["pytest: .venv/bin/python -m unittest discover -s tests"],
+            ),
+            (
+                &[("Cargo.toml", "[package]"), ("part/Cargo.toml", "[package]")],
+                &["cargo: cargo test --workspace --no-fail-fast", "cargo:part: cargo test --workspace --no-fail-fast"],
+            ),
+            (&[("Gemfile", ""), ("Gemfile.lock", ""), ("spec/a_spec.rb", "")], &["ruby: bundle exec rspec"]),
+            (&[("phpunit.xml.dist", ""), ("Shop.sln", "")], &["phpunit: phpunit", "dotnet: dotnet test"]),
+        ];
+        cases.iter().for_each(|(files, expected)| assert_eq!(detected(files), *expected));
     }
 
     #[test]

@@ -58,7 +58,7 @@ impl<'a> Experiment<'a> {
         let attempt =
             self.attempt(&lab, &self.request.tree, self.request.only.as_ref(), &format!(" on {}", self.request.label))?;
         drop(lab);
-        let fault = if self.is_as_usual(&attempt)? || self.is_passing_part(&attempt) {
+        let fault = if self.is_as_usual(&attempt)? || self.is_part_of_usual(&attempt)? {
             None
         } else {
             self.differs_from_the_worktree()?
@@ -101,8 +101,12 @@ impl<'a> Experiment<'a> {
         })
     }
 
-    fn is_passing_part(&self, attempt: &Attempt) -> bool {
-        self.request.only.is_some() && matches!(attempt.status, CheckStatus::Pass | CheckStatus::NoTests)
+    /// Whether a run of some tests shows no failure that the worktree lacks.
+    fn is_part_of_usual(&self, attempt: &Attempt) -> Result<bool> {
+        let (failed, usual) = (&attempt.results.names.failed, self.bench.project.test_names(&self.usual.id)?.failed);
+        let fails_alike = !failed.is_empty() && failed.iter().all(|name| usual.contains(name));
+        Ok(self.request.only.is_some()
+            && (fails_alike || matches!(attempt.status, CheckStatus::Pass | CheckStatus::NoTests)))
     }
 
     fn is_as_usual(&self, attempt: &Attempt) -> Result<bool> {

@@ -6,6 +6,7 @@ mod detect;
 mod excerpt;
 mod exec;
 mod experiment;
+mod inspect;
 mod orchestrators;
 mod packages;
 mod propose;
@@ -100,10 +101,19 @@ impl Handle<Check> for ChecksActor {
         if selected.is_empty() {
             notices.push(select::NO_CHECKS.to_owned());
         }
+        notices.extend(select::unread_configs(&picture));
         let standings = Bench::new(&self.project, rules, picture, call).prove(selected, check.force)?;
         let result = |standing: &Standing| {
             Some(CheckResult::new(&standing.spec.name, standing.receipt.as_ref()?, standing.cached))
         };
+        if pinned.is_some()
+            && standings.iter().any(|it| it.receipt.as_ref().and_then(|it| it.tests).is_some_and(|it| it.failed > 0))
+        {
+            // The check's own result stands, whatever comes of this.
+            notices.extend(call.ask(OldFailures).unwrap_or_default().into_iter().map(|(name, tests)| {
+                format!("These failed in `{name}` before the walk too: {}.", text::some_of(tests, 8))
+            }));
+        }
         let checked = Checked { checks: standings.iter().filter_map(result).collect(), notices };
         let Some(first) = checked.checks.iter().find(|check| check.status != CheckStatus::Pass) else {
             return Ok(checked);

@@ -5,7 +5,7 @@ use gm_messages::{
     Result,
     check::{CheckSpec, Role},
     rules::Rules,
-    tree::Picture,
+    tree::{CONFIG_FILE, Picture},
 };
 use gm_storage::Project;
 
@@ -22,6 +22,17 @@ pub fn checks(project: &Project, rules: Option<&Rules>, picture: &Picture) -> Re
     let detected = if wants_detection { detect::checks(&project.root, &picture.files) } else { Vec::new() };
     let current = configured.filter(|checks| !checks.is_empty()).unwrap_or_else(|| detected.clone());
     Ok(combine(pinned, &detected, current))
+}
+
+/// Someone who starts gm in a subfolder may expect the config there to hold.
+pub fn unread_configs(picture: &Picture) -> Option<String> {
+    let is_one = |path: &&String| {
+        path.ends_with("/.gm/gm.config.json") && !detect::is_foreign(path.trim_end_matches(CONFIG_FILE))
+    };
+    let found = gm_messages::text::some_of(picture.files.keys().filter(is_one), 3);
+    (!found.is_empty()).then(|| {
+        format!("gm does not read {found}. Move those checks to {CONFIG_FILE} at the repository's top level, each with a `dir`.")
+    })
 }
 
 fn combine(pinned: &[CheckSpec], detected: &[CheckSpec], current: Vec<CheckSpec>) -> Vec<(CheckSpec, Role)> {

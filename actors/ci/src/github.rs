@@ -27,10 +27,12 @@ pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
     let list =
         |path: &str, key: &str| forge.session.list(&format!("repos/{}/{path}per_page=100", forge.repo), Some(key));
     let mut listed = list(&format!("actions/runs?head_sha={sha}&"), "workflow_runs")?;
-    // A schedule or a comment also starts runs at the newest commit, and says nothing about it.
+    // A schedule, a comment or another workflow also starts runs at the newest commit, and says nothing about it.
     listed.retain(|run| {
         run["head_sha"] == sha
-            && !["schedule", "issue_comment", "issues", "dynamic"].iter().any(|event| run["event"] == *event)
+            && !["schedule", "issue_comment", "issues", "dynamic", "workflow_run"]
+                .iter()
+                .any(|event| run["event"] == *event)
     });
     let workflow = |run: &Value| (run["workflow_id"].as_u64(), text(&run["path"]), text(&run["event"]));
     listed.sort_by_key(|run| {
@@ -47,14 +49,8 @@ pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
     };
     let mut runs: Vec<_> =
         listed.iter().map(|item| run(item, item["id"].as_u64(), "name", status(item), "html_url")).collect();
-    // Other services report through these two lists, which a narrowly scoped token may not read.
-    let optional = |path: &str, key: &str| match list(path, key) {
-        Err(error) if error.fields.get("http_status").is_some_and(|status| status == 403 || status == 404) => {
-            Ok(Vec::new())
-        }
-        other => other,
-    };
-    let checks = optional(&format!("commits/{sha}/check-runs?filter=latest&"), "check_runs")?;
+    // Other services report through these two lists, so one that the token may not read leaves the verdict unknown.
+    let checks = list(&format!("commits/{sha}/check-runs?filter=latest&"), "check_runs")?;
     let is_of_a_listed_run = |check: &&Value| check["app"]["slug"] == "github-actions";
     runs.extend(
         checks
@@ -62,7 +58,7 @@ pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
             .filter(|check| !is_of_a_listed_run(check))
             .map(|check| run(check, None, "name", status(check), "html_url")),
     );
-    for posted in optional(&format!("commits/{sha}/status?"), "statuses")? {
+    for posted in list(&format!("commits/{sha}/status?"), "statuses")? {
         let state = text(&posted["state"]);
         let status = [("success", RunStatus::Success), ("pending", RunStatus::Pending)]
             .into_iter()
@@ -71,6 +67,12 @@ pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
         runs.push(run(&posted, None, "context", (status, state), "target_url"));
     }
     Ok(runs)
+}
+
+/// The paths of the workflows that start for nothing, as in a fork whose owner has not turned Actions on.
+pub fn disabled_workflows(forge: &Forge) -> Result<Vec<String>> {
+    let all = forge.session.list(&format!("repos/{}/actions/workflows?per_page=100", forge.repo), Some("workflows"))?;
+    Ok(all.iter().filter(|it| text(&it["state"]).starts_with("disabled")).map(|it| text(&it["path"])).collect())
 }
 
 pub fn jobs(forge: &Forge, run: u64) -> Result<Vec<Job>> {

@@ -31,10 +31,14 @@ fn status(item: &Value) -> RunStatus {
     }
 }
 
+fn is_not_found(error: &gm_messages::Error) -> bool {
+    error.fields.get("http_status").is_some_and(|status| status == 404)
+}
+
 /// A list that an older or more closed GitLab does not have is empty.
 fn optional(forge: &Forge, path: &str, key: Option<&str>) -> Result<Vec<Value>> {
     match forge.session.list(&format!("{}/{path}", project(forge)), key) {
-        Err(error) if error.fields.get("http_status").is_some_and(|status| status == 404) => Ok(Vec::new()),
+        Err(error) if is_not_found(&error) => Ok(Vec::new()),
         other => other,
     }
 }
@@ -66,7 +70,12 @@ pub fn runs(forge: &Forge, sha: &str) -> Result<Vec<Run>> {
     pipelines.dedup_by_key(|pipeline| text(&pipeline["ref"]));
     // A child pipeline's failure does not always fail its parent.
     for parent in pipelines.clone() {
-        let bridges = optional(forge, &format!("pipelines/{}/bridges?per_page=100", parent["id"]), None)?;
+        let list = |name: &str| {
+            forge.session.list(&format!("{}/pipelines/{}/{name}?per_page=100", project(forge), parent["id"]), None)
+        };
+        // GitLab 19.2 gave this list its new name.
+        let bridges =
+            list("trigger_jobs").or_else(|error| if is_not_found(&error) { list("bridges") } else { Err(error) })?;
         let children = bridges
             .iter()
             .filter(|bridge| bridge["allow_failure"] != true)

@@ -201,16 +201,12 @@ impl Session<'_> {
                     .header("x-github-api-version", "2022-11-28");
             }
             if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.api.origin()) {
-                let (name, value) = if self.provider == Provider::Github {
-                    ("authorization", format!("Bearer {token}"))
-                } else {
-                    ("private-token", token.clone())
-                };
-                let mut value = HeaderValue::from_str(&value).map_err(|_| {
+                // GitLab takes this header for every kind of token, and no other for one from OAuth.
+                let mut value = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
                     unreachable("the token has characters that no token has".into(), "Correct the token.")
                 })?;
                 value.set_sensitive(true);
-                request = request.header(name, value);
+                request = request.header("authorization", value);
             }
             let request = etag.into_iter().fold(request, |request, etag| request.header("if-none-match", etag));
             let response = request.send().map_err(|cause| {

@@ -25,6 +25,10 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(30 * 60);
 const LONGEST_WATCH: Duration = Duration::from_secs(2 * 3600);
 const SKIP_MARKS: [&str; 5] = ["[skip ci]", "[ci skip]", "[no ci]", "[skip actions]", "[actions skip]"];
 
+/// The files of services that post their results to the forge.
+const OTHER_SERVICES: [&str; 5] =
+    [".circleci/config.yml", ".buildkite/pipeline.yml", ".buildkite/pipeline.yaml", "buildkite.yml", "Jenkinsfile"];
+
 /// A workflow's path and its text.
 type WorkflowFile = (String, String);
 
@@ -55,12 +59,16 @@ impl State {
         let push =
             Push { branch: &branch, default_branch: &self.git.default_branch()?, changed, last_changed: &last_changed };
         let message = self.git.describe(request.commit)?.0.to_lowercase();
+        let has_trailer = message.lines().any(|line| line.replace(' ', "") == "skip-checks:true");
         let trigger = |(path, source): &WorkflowFile| match if path.starts_with(".github") {
             triggers::github(source, &push)
         } else {
             triggers::gitlab(source, &push)
         } {
-            Trigger::Now if SKIP_MARKS.iter().any(|mark| message.contains(mark)) => {
+            Trigger::Now
+                if SKIP_MARKS.iter().any(|mark| message.contains(mark))
+                    || has_trailer && path.starts_with(".github") =>
+            {
                 (path.clone(), Trigger::BeforeMerge)
             }
             trigger => (path.clone(), trigger),
@@ -85,6 +93,21 @@ impl State {
             runs => (runs.clone().unwrap_or_default(), runs.err()),
         };
         triggers.retain(|(path, _)| !is_ignored(path) && !runs.iter().any(|run| run.path.as_ref() == Some(path)));
+        if trouble.is_none() && is_github == Some(true) && triggers.iter().any(|(_, it)| *it == Trigger::Now) {
+            // If the forge will not say, they stay pending.
+            let disabled = forge.iter().flat_map(|forge| crate::github::disabled_workflows(forge).unwrap_or_default());
+            for path in disabled {
+                let waiting = triggers.iter_mut().filter(|(known, it)| *known == path && *it == Trigger::Now);
+                waiting.for_each(|(_, trigger)| *trigger = Trigger::BeforeMerge);
+            }
+        }
+        if runs.iter().all(|run| run.path.is_some()) {
+            // Beside workflows that ran, such a file may be a leftover.
+            let trigger = if runs.is_empty() { Trigger::Now } else { Trigger::BeforeMerge };
+            let files = self.git.files(Some(request.commit))?;
+            let silent = OTHER_SERVICES.iter().filter(|path| files.contains_key(**path) && !is_ignored(path));
+            triggers.extend(silent.map(|path| ((*path).to_owned(), trigger)));
+        }
         runs.retain(|run| !is_ignored(&run.name) && !run.path.as_deref().is_some_and(is_ignored));
         let having = |wanted: Trigger| {
             triggers.iter().filter(move |(_, trigger)| *trigger == wanted).map(|(path, _)| path.clone())
@@ -97,7 +120,8 @@ impl State {
             named(RunStatus::Pending).chain(having(Trigger::Now).map(|path| format!("{path} (not started)"))).collect();
         let ran = runs.iter().filter(|run| run.conclusion != "skipped").count();
         let (run_status, summary) = match &trouble {
-            Some(_) if triggers.iter().all(|(_, trigger)| *trigger == Trigger::Never) => {
+            // A forge that was asked and failed may have runs that no file here tells of.
+            Some(_) if forge.is_err() && triggers.iter().all(|(_, trigger)| *trigger == Trigger::Never) => {
                 (RunStatus::NoApplicableWorkflow, "no workflow applies to this commit".to_owned())
             }
             Some(error) => (RunStatus::Unknown, format!("{}. {}", error.message, error.hint.trim_end_matches('.'))),

@@ -66,8 +66,8 @@ pub fn github(source: &str, push: &Push) -> Trigger {
     let starts = |name: &str, branch: &str, changed: &[String]| {
         event(name).is_some_and(|filters| {
             let has = |filter: &str| !filters[filter].is_null() || !filters[format!("{filter}-ignore")].is_null();
-            // GitHub looks at no more than 300 files either.
-            let changed: Vec<_> = changed.iter().map(String::as_str).take(300).collect();
+            // GitHub looks at no more than 3,000 files either.
+            let changed: Vec<_> = changed.iter().map(String::as_str).take(3000).collect();
             (has("branches") || !has("tags"))
                 && passes(filters, "branches", &[branch])
                 && passes(filters, "paths", &changed)

@@ -24,8 +24,8 @@ use crate::{debate::Debate, purse::Purse};
 
 const LONGEST_MATERIAL: usize = 300_000;
 const MOST_ROUNDS: usize = 3;
-const REVIEW: &str =
-    "Review this diff against its task. Name each fault with its file, and say whether it should be merged.";
+const REVIEW: &str = "Review this diff against its task. Name each fault with its file, and say whether it should be merged. \
+    Start the answer, and any recommendation, with APPROVE or REJECT.";
 
 pub struct HiveActor {
     project: Arc<Project>,
@@ -112,7 +112,11 @@ impl Handle<Hive> for HiveActor {
                 conclusion.recommendation,
                 text::count(conclusion.dissent.len(), "point")
             );
-            conclusion.review_recorded = call.ask(RecordReview { digest: patch.digest, by, summary }).unwrap_or(false);
+            let first_word = conclusion.recommendation.split(|it: char| !it.is_alphabetic()).find(|it| !it.is_empty());
+            let approves =
+                first_word.is_some_and(|word| ["approve", "approved"].contains(&word.to_lowercase().as_str()));
+            conclusion.review_recorded =
+                call.ask(RecordReview { digest: patch.digest, by, summary, approves }).unwrap_or(false);
             conclusion.notices.extend(
                 (!conclusion.review_recorded)
                     .then(|| "The diff changed meanwhile, so this is not its review.".to_owned()),

@@ -100,14 +100,14 @@ pub static TABLE: &[Route] = table! {
     MeshActor: JoinMesh, LeaveMesh, MeshClaim, MeshClosed, MeshWithdraw;
     BoardActor: Stats, StatsExport, TakeSnapshot;
     HealthActor: Health, Examine;
-    GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets, FindConflictMarkers;
+    GatesActor: Evaluate, ProofGateNames, PredicateNames, Verify, FindSecrets, FindConflictMarkers, OldFailures;
     GatesActor: ResidualScan, ClaimAudit, JustifyGrowth, Review, WalkLines, WalkPatch, RecordReview;
     ConfigSyncActor: FollowSources, ConfigSyncNow, ConfigResolve, FsmValidate, FsmVendor, DrawGraph;
     GitActor: GitStatus, GitDiff, GitLog, GitShow, GitAdd, GitCommit, GitPush, GitFinalize;
     GitActor: GitPull, GitBranch, GitCheckout, GitStash, GitMerge, GitRevert, GitWorktree;
     CiActor: CiStatus, CiLog, AskForge, GlanceAtForge;
     ChecksActor: Check, ReadReceipt, ExecJs, Bash, Python, Survey, RunVerify, RunHook, Rehearse;
-    ChecksActor: DetectChecks, ProposeChecks, ListPackages;
+    ChecksActor: DetectChecks, ProposeChecks, ListPackages, Inspect;
     IndexActor: Grep, CodeSearch, Callers, Callees, Impact, CodeInsight, BuildIndex, Crux, InspectIndex, Declarations;
     EmbedderActor: Embed, Lacking, Nearest, CountVectors, Vectorise;
     RepoActor: FsRead, FsWrite, TakePicture, TakeOrigin, TakeDiff, SuspectPaths;

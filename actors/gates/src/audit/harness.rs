@@ -180,9 +180,10 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change]) -> Resul
     if candidates.is_empty() || subject.pinned.rules.checks.is_empty() {
         return Ok(());
     }
+    let checks = [subject.pinned.rules.checks.clone(), crate::inspections::specs(subject)].concat();
     let (run_before, run_now) = (
-        everything_run(subject, &subject.pinned.rules.checks, &subject.diff.base_files)?,
-        everything_run(subject, &subject.pinned.rules.checks, &subject.diff.picture.files)?,
+        everything_run(subject, &checks, &subject.diff.base_files)?,
+        everything_run(subject, &checks, &subject.diff.picture.files)?,
     );
     let mut run = format!("{run_before}\n{run_now}");
     let calls_scripts = ["npm", "yarn", "npx"].iter().any(|tool| run.contains(tool));

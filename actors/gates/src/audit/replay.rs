@@ -233,7 +233,10 @@ fn lines_of(text: &str, tests: bool) -> String {
 /// An old test, with the names and places that the source has now.
 fn following(audit: &Audit, path: &str, text: &str) -> String {
     let moved = audit.moved_imports.iter().filter(|(file, ..)| file == path);
-    let text = moved.fold(text.to_owned(), |text, (_, old, new)| text.replacen(old, new, 1));
+    moved.fold(renamed(audit, text), |text, (_, old, new)| text.replacen(&renamed(audit, old), new, 1))
+}
+
+fn renamed(audit: &Audit, text: &str) -> String {
     let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
     let rename = |piece: &str| {
         let word = piece.trim_end_matches(is_gap);

@@ -86,7 +86,8 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
             None => Likeness::Doubtful,
         };
         if let Some((_, new)) = successor.filter(|_| unit.role == Role::Import && verdict == Likeness::Intact)
-            && unit.whole.names().any(|name| renames.is_rename(name, name))
+            && unit.whole.names().any(|name| renames.is_gone(name))
+            && aliases(new) <= aliases(unit)
         {
             audit.moved_imports.push((change.path.clone(), unit.whole.text.to_owned(), new.whole.text.to_owned()));
         }
@@ -138,6 +139,11 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[(&Change, &Reading
     }
     audit.followed.extend(renames.into_followed());
     Ok(())
+}
+
+/// How often an import binds one thing under another's name.
+fn aliases(import: &Unit) -> usize {
+    import.whole.text.matches(" as ").count() + import.whole.text.matches(": ").count()
 }
 
 /// Whether any old byte of the file's test side differs.

@@ -18,6 +18,11 @@ pub const GATE: Gate = Gate {
     rationale: "Refuses when no review is on record for the walk's diff as it is now. Committing keeps a review; any edit ends it.",
     remedy: "Have an agent with fresh context read `git_diff {range: \"walk\"}`, deal with what it finds, and record `review {summary}`; or call `hive {review: true}`.",
     predicate: |subject| {
+        if let Some(objection) = current_review(subject)?.and_then(|review| review.objection) {
+            let message =
+                format!("the models that reviewed this diff did not approve it: {}", text::clip(&objection, 300));
+            return Ok(vec![Finding::needs_person(message).about([subject.diff.digest()])]);
+        }
         let message = match subject.statements()?.review {
             _ if subject.diff.changes.is_empty() || current_review(subject)?.is_some() => return Ok(Vec::new()),
             Some(_) => "the diff has changed since its review",
@@ -37,9 +42,12 @@ fn require_changes(subject: &Subject) -> Result<()> {
     subject.diff.changes.first().map(drop).ok_or_else(nothing)
 }
 
-fn record(subject: &Subject, session: String, independent: bool, summary: &str) -> Result<Reviewed> {
+fn record(subject: &Subject, session: String, independent: bool, summary: &str, approves: bool) -> Result<Reviewed> {
     let (diff, files) = (subject.diff.digest(), subject.diff.changes.len());
-    let review = Reviewed { diff, files, session, independent, summary: gm_secrets::redact(summary) };
+    let summary = gm_secrets::redact(summary);
+    // Asking again, until someone agrees, takes no objection away.
+    let objection = current_review(subject)?.and_then(|it| it.objection).or((!approves).then(|| summary.clone()));
+    let review = Reviewed { diff, files, session, independent, summary, objection };
     subject.record(|statements| statements.review = Some(review.clone())).map(|()| review)
 }
 
@@ -49,16 +57,16 @@ impl Handle<Review> for GatesActor {
         self.with_walk(call, |subject, walk| {
             require_changes(subject)?;
             let independent = !walk.sessions.iter().any(|known| **known == *call.session);
-            record(subject, call.session.to_string(), independent, &summary)
+            record(subject, call.session.to_string(), independent, &summary, true)
         })
     }
 }
 
 impl Handle<RecordReview> for GatesActor {
-    fn handle(&self, RecordReview { digest, by, summary }: RecordReview, call: &Call) -> Result<bool> {
+    fn handle(&self, RecordReview { digest, by, summary, approves }: RecordReview, call: &Call) -> Result<bool> {
         self.with_walk(call, |subject, _| {
             (subject.diff.digest() == digest)
-                .then(|| record(subject, by, true, &summary))
+                .then(|| record(subject, by, true, &summary, approves))
                 .transpose()
                 .map(|it| it.is_some())
         })

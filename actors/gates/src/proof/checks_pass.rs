@@ -86,6 +86,10 @@ fn predicate(subject: &Subject) -> Result<Vec<Finding>> {
             findings.push(Finding::needs_person(message).about(["no tests", subject.diff.picture.digest()]));
         }
     }
+    // They can be slow, and say little about code whose tests still fail.
+    if findings.iter().all(|finding| finding.status != GateStatus::Fail) {
+        findings.extend(crate::inspections::findings(subject)?);
+    }
     Ok(findings)
 }
 

@@ -5,6 +5,7 @@
 //! events into the folder of a [`Recording`].
 
 pub mod console;
+pub mod inspections;
 mod junit;
 mod known;
 mod launch;

@@ -10,7 +10,8 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable
+    from collections.abc import Callable
+    from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 INSIDE = "GM_RUNNER"

@@ -4,7 +4,7 @@ mod launchers;
 pub mod manifests;
 mod shell;
 
-pub use self::launchers::{launched, program_name};
+pub use self::launchers::{kind_of, launched, program_name};
 use crate::{Found, Runner};
 
 const DEEPEST: usize = 6;
@@ -60,7 +60,7 @@ fn expand(script: &str, dir: &str, depth: usize, read: Read, steps: &mut Vec<Ste
         match may_expand.then(|| called(&words, &read_here)).flatten() {
             Some((below, script)) => expand(&script, &format!("{dir}{below}"), depth + 1, read, steps),
             None => {
-                let kind = found.map_or_else(|| launchers::kind_of(&words), Kind::Tests);
+                let kind = found.map_or_else(|| kind_of(&words), Kind::Tests);
                 steps.push(Step { words, kind, offset: (depth == 0).then_some(offset) });
             }
         }

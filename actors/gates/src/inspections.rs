@@ -1,0 +1,107 @@
+//! The lint, type and build steps that a project has at the base. Only what the walk newly breaks in them blocks.
+
+use std::collections::{BTreeSet, HashMap};
+
+use gm_messages::{
+    Result,
+    check::{CheckSpec, CheckStatus, Inspect, Receipt},
+    ci::is_workflow,
+    gate::{Effort, Finding},
+    tree::Picture,
+};
+use gm_storage::disk;
+
+use crate::{gate::Subject, paths};
+
+/// None where the config lists the checks, since that list is then all that the project wants run.
+pub fn specs(subject: &Subject) -> Vec<CheckSpec> {
+    let (checks, base) = (&subject.pinned.rules.checks, &subject.diff.base_files);
+    if checks.iter().any(|check| !check.detected) {
+        return Vec::new();
+    }
+    let text = |path: &str| subject.text(path, Some(*base.get(path)?)).ok();
+    let workflows =
+        base.range(".git".to_owned()..".giu".to_owned()).map(|(path, _)| path).filter(|path| is_workflow(path));
+    let workflows: String = workflows.filter_map(|path| text(path)).collect();
+    let mut specs = Vec::new();
+    for dir in checks.iter().map(|check| check.dir.clone()).chain([None]).collect::<BTreeSet<_>>() {
+        let inside = dir.as_ref().map(|dir| format!("{dir}/")).unwrap_or_default();
+        let project = gm_runners::inspections::Project {
+            dir: &subject.project.root.join(&inside),
+            read: &|name| text(&format!("{inside}{name}")),
+            workflows: if dir.is_none() { &workflows } else { "" },
+            checks: checks.iter().filter(|check| check.dir == dir).map(|check| check.run.as_str()).collect(),
+        };
+        let spec = |run: String| CheckSpec { name: run.clone(), run, dir: dir.clone(), ..CheckSpec::default() };
+        specs.extend(project.inspections().into_iter().map(spec));
+    }
+    specs
+}
+
+pub fn findings(subject: &Subject) -> Result<Vec<Finding>> {
+    if subject.diff.changes.iter().all(|change| paths::is_prose(&change.path)) {
+        return Ok(Vec::new());
+    }
+    let run = |spec: &CheckSpec, tree: Picture| -> Result<Option<Receipt>> {
+        let (pinned, worktree) = (subject.pinned.clone(), subject.diff.picture.clone());
+        let request = Inspect { pinned, tree, worktree, specs: vec![spec.clone()], effort: subject.effort };
+        Ok(subject.call.ask(request)?.pop().flatten())
+    };
+    let mut findings = Vec::new();
+    for spec in specs(subject) {
+        let name = &spec.name;
+        let Some(now) = run(&spec, (*subject.diff.picture).clone())? else {
+            subject.notice(format!("Finishing also runs `{name}`."));
+            continue;
+        };
+        if now.status == CheckStatus::Pass {
+            continue;
+        }
+        let base = if now.unmeasured.is_none() { run(&spec, subject.base_tree())? } else { None };
+        let news = match &base {
+            Some(base) if base.status == CheckStatus::Pass => now.excerpt.clone(),
+            Some(base) if base.status == CheckStatus::Fail => new_complaints(subject, base, &now)?,
+            _ if subject.effort == Effort::DryRun => continue,
+            _ => {
+                subject.notice(format!(
+                    "`{name}` {}, so it says nothing of the change (receipt {}).",
+                    now.status.phrase(),
+                    now.id
+                ));
+                continue;
+            }
+        };
+        if news.is_empty() && base.is_some_and(|base| base.status != CheckStatus::Pass) {
+            subject.notice(format!("`{name}` fails, as it did before the walk (receipt {}).", now.id));
+            continue;
+        }
+        let message = format!("the walk breaks `{name}` (receipt {}); fix what it reports", now.id);
+        findings.push(Finding::fail(message).about([name, subject.diff.picture.digest()]).showing(news));
+    }
+    Ok(findings)
+}
+
+/// The changed files that the output now names more often than at the base, by those lines.
+fn new_complaints(subject: &Subject, base: &Receipt, now: &Receipt) -> Result<String> {
+    let output = |receipt: &Receipt| -> Result<String> {
+        Ok(disk::lossy(&disk::read(&subject.project.receipt_log(&receipt.id), u64::MAX)?.unwrap_or_default()))
+    };
+    let (then, now) = (output(base)?, output(now)?);
+    // Lines and columns move with any edit, and a file may have moved too.
+    let gist = |line: &str| {
+        line.split_whitespace()
+            .filter(|word| !word.contains(['/', ':']))
+            .collect::<String>()
+            .replace(char::is_numeric, "")
+    };
+    let mut known = HashMap::<_, usize>::new();
+    then.lines().for_each(|line| *known.entry(gist(line)).or_default() += 1);
+    let changed: BTreeSet<_> = subject.diff.changes.iter().map(|change| paths::name(&change.path)).collect();
+    let names_one = |line: &&str| line.split([' ', ':', '(', '/', '"']).any(|word| changed.contains(word));
+    let (mine, others): (Vec<_>, Vec<_>) = now.lines().partition(names_one);
+    let mut is_known = |line: &str| {
+        known.get_mut(&gist(line)).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some()
+    };
+    others.into_iter().for_each(|line| _ = is_known(line));
+    Ok(mine.into_iter().filter(|line| !is_known(line)).take(10).collect::<Vec<_>>().join("\n"))
+}
