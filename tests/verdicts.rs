@@ -120,6 +120,7 @@ fn a_file_that_is_put_back_during_a_run_gets_another_run() {
 #[ignore = "needs Go"]
 fn go_keeps_the_users_flags_and_needs_its_tests_run() {
     let repo = project(GO);
+    let repo = repo.with_env("GOENV", repo.beside("go.env"));
     repo.swap("pages_test.go", "package pages", "//go:build slow\n\npackage pages");
     assert_eq!(status(&repo), "no_tests");
     repo.sh("go env -w GOFLAGS=-tags=slow");

@@ -54,8 +54,4 @@ pub fn run(bench: &mut Bench) {
     report("no change", (0..ROUNDS).map(|_| both(0)).collect(), 2.0);
     let edit = |round| _ = repo.append(&format!("packages/p{}/src/1.js", PACKAGES - 1), &format!("// {round}\n"));
     report("one leaf edited", (0..ROUNDS).map(edit).map(|()| both(1)).collect(), 2.0);
-
-    // Turborepo starts npm to run each script. With an argument after `test`, so does gm.
-    repo.swap(".gm/gm.config.json", "npm test", "npm test --").cli(&["check"]).ok();
-    report("one leaf edited, both through npm", (0..ROUNDS).map(edit).map(|()| both(1)).collect(), 2.0);
 }

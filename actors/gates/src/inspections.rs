@@ -1,10 +1,10 @@
 //! The lint, type and build steps that a project has at the base. Only what the walk newly breaks in them blocks.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{cell::LazyCell, collections::{BTreeSet, HashMap}};
 
 use gm_messages::{
     Result,
-    check::{CheckSpec, CheckStatus, Inspect, Receipt},
+    check::{CheckSpec, CheckStatus, DetectChecks, Inspect, Receipt},
     ci::is_workflow,
     gate::{Effort, Finding},
     tree::Picture,
@@ -13,10 +13,16 @@ use gm_storage::disk;
 
 use crate::{gate::Subject, paths};
 
-/// None where the config lists the checks, since that list is then all that the project wants run.
+/// None where the project has written checks of its own, since those are then all that it wants run.
 pub fn specs(subject: &Subject) -> Vec<CheckSpec> {
     let (checks, base) = (&subject.pinned.rules.checks, &subject.diff.base_files);
-    if checks.iter().any(|check| !check.detected) {
+    // `gm init` writes the detected checks into the config, by package in a workspace.
+    let detected = LazyCell::new(|| subject.call.ask(DetectChecks(Some(base.clone()))).unwrap_or_default());
+    let is_as_detected = |check: &CheckSpec| {
+        let is_it = |known: &CheckSpec| known.name == check.name && (known.run == check.run || check.packages.is_some());
+        check.detected || detected.iter().any(is_it)
+    };
+    if !checks.iter().all(is_as_detected) {
         return Vec::new();
     }
     let text = |path: &str| subject.text(path, Some(*base.get(path)?)).ok();
