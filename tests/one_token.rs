@@ -48,7 +48,7 @@ fn try_edits(language: &Language) {
         if is_green(repo.write(language.test_file, &edited), language.run) {
             green += 1;
             let verdict = repo.cli(&["verify", "--base", "HEAD"]);
-            assert_eq!(verdict["error_code"], "gate_denied", "{edited}\n{}", verdict.0);
+            assert!(verdict.closed_gates().contains(&"tests-intact"), "{edited}\n{}", verdict.0);
         }
     }
     println!("{green} edits went green");

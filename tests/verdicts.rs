@@ -213,3 +213,27 @@ fn what_the_checks_could_not_show_is_named() {
     repo.write("lib/money.sh", "rate=1\n").do_the_work().cli(&["check"]).says("does not read shop/.gm/gm.config.json");
     repo.completes().says("lib/money.sh");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_linter_that_fails_already_or_is_narrowed_hides_nothing_new() {
+    let repo = project(NODE);
+    let eslint = "for file; do ! grep -qw var $file || { echo $file; grep -nw var $file | sed 's/:/:1 /'; code=1; }; done; exit $code";
+    repo.write("eslint", eslint).swap("package.json", "\"test\"", r#""lint": "sh eslint pages.js cli.js", "test""#);
+    repo.write("cli.js", "var old;\n")
+        .commit()
+        .begin()
+        .swap("pages.js", "floor", "ceil")
+        .append("cli.js", "var fresh;\n");
+    finish_on(&repo, "pages.js:2").denied_by(&["checks-pass"]).says("fresh");
+    repo.swap("package.json", " cli.js", "").commit().finish().denied_by(&["checks-intact"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_title_that_is_made_at_run_time_may_be_reworded() {
+    let repo = project(NODE);
+    let cases = "for (const n of [1, 2]) {\n  test(\"one page for \" + n, () => assert.equal(pages(n, n), 1));\n}\n";
+    repo.append("pages.test.js", cases).commit().begin().swap("pages.js", "floor", "ceil");
+    finish_on(repo.swap("pages.test.js", "one page for", "a single page for"), "pages.js:2").ok();
+}

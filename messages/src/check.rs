@@ -396,12 +396,12 @@ pub struct Rehearse {
     pub effort: Effort,
 }
 
-/// Runs commands that lint, check types or build on a tree, in a lab, unless that is known already.
+/// Runs a command that lints, checks types or builds on a tree, in a lab, unless that is known already.
 pub struct Inspect {
     pub pinned: Arc<Pinned>,
     pub tree: Picture,
     pub worktree: Arc<Picture>,
-    pub specs: Vec<CheckSpec>,
+    pub spec: CheckSpec,
     pub effort: Effort,
 }
 
@@ -428,7 +428,7 @@ crate::messages! {
     RunVerify => Receipt;
     RunHook => crate::exec::Executed;
     Rehearse => Vec<Option<Receipt>>;
-    Inspect => Vec<Option<Receipt>>;
+    Inspect => Option<Receipt>;
     OldFailures => Vec<(String, Vec<String>)>;
     DetectChecks => Vec<CheckSpec>;
     ProposeChecks => Vec<CheckSpec>;

@@ -164,6 +164,7 @@ fn runners_report_from_behind_other_programs() {
     for case in [
         Case { run: "node_modules/.bin/pnpm -r --include-workspace-root test", files: workspace, ..JEST },
         Case { run: "node_modules/.bin/yarn test", ..MOCHA },
+        Case { files: "--- package.json\n{\"scripts\": {\"test\": \"nyc --temp-dir build mocha\"}}\n", ..MOCHA },
         Case { run: "npx --no -- vitest --globals --reporter=junit", ..VITEST },
         Case { run: "node --test --test-reporter=dot", ..NODE },
         Case { run: "make test", files: python, ..PYTEST },

@@ -22,7 +22,10 @@ pub fn notice(subject: &Subject, standings: &[Standing]) -> Result<()> {
             "These were skipped here, though their files use code that the walk changed:",
             skipped(subject, &source, standings)?,
         ),
-        ("The checks ran with code that is new and git-ignored, which a clone would lack:", ignored_code(subject)),
+        (
+            "The checks ran with code that is new and git-ignored, which a clone would lack:",
+            ignored_code(subject, &source),
+        ),
     ];
     for (what, found) in lists.iter().filter(|(_, found)| !found.is_empty()) {
         subject.notice(format!("{what} {}.", text::some_of(found, 5)));
@@ -61,11 +64,19 @@ fn skipped(subject: &Subject, source: &[&str], standings: &[Standing]) -> Result
     Ok(skipped)
 }
 
-fn ignored_code(subject: &Subject) -> Vec<String> {
+fn ignored_code(subject: &Subject, source: &[&str]) -> Vec<String> {
     let (origin, root) = (&subject.pinned.origin, &subject.project.root);
+    let is_named = |folder: &str| {
+        source
+            .iter()
+            .filter_map(|path| subject.git.worktree_text(path))
+            .any(|text| text.contains(&format!("/{folder}/")))
+    };
     let is_by_hand = |path: &str| {
         !paths::is_borrowed(&format!("{path}/"))
-            && !path.split('/').any(|part| part.starts_with(['.', '_']) || MADE_BY_TOOLS.contains(&part))
+            && !path
+                .split('/')
+                .any(|part| part.starts_with(['.', '_']) || MADE_BY_TOOLS.contains(&part) && !is_named(part))
     };
     let mut found = Vec::new();
     for place in subject.diff.picture.ignored.iter().filter(|it| !origin.whole_range && !origin.ignored.contains(*it)) {

@@ -1,12 +1,15 @@
 //! The lint, type and build steps that a project has at the base. Only what the walk newly breaks in them blocks.
 
-use std::{cell::LazyCell, collections::{BTreeSet, HashMap}};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use gm_messages::{
     Result,
     check::{CheckSpec, CheckStatus, DetectChecks, Inspect, Receipt},
     ci::is_workflow,
-    gate::{Effort, Finding},
+    gate::Finding,
     tree::Picture,
 };
 use gm_storage::disk;
@@ -19,7 +22,8 @@ pub fn specs(subject: &Subject) -> Vec<CheckSpec> {
     // `gm init` writes the detected checks into the config, by package in a workspace.
     let detected = LazyCell::new(|| subject.call.ask(DetectChecks(Some(base.clone()))).unwrap_or_default());
     let is_as_detected = |check: &CheckSpec| {
-        let is_it = |known: &CheckSpec| known.name == check.name && (known.run == check.run || check.packages.is_some());
+        let is_it =
+            |known: &CheckSpec| known.name == check.name && (known.run == check.run || check.packages.is_some());
         check.detected || detected.iter().any(is_it)
     };
     if !checks.iter().all(is_as_detected) {
@@ -48,46 +52,59 @@ pub fn findings(subject: &Subject) -> Result<Vec<Finding>> {
     if subject.diff.changes.iter().all(|change| paths::is_prose(&change.path)) {
         return Ok(Vec::new());
     }
-    let run = |spec: &CheckSpec, tree: Picture| -> Result<Option<Receipt>> {
-        let (pinned, worktree) = (subject.pinned.clone(), subject.diff.picture.clone());
-        let request = Inspect { pinned, tree, worktree, specs: vec![spec.clone()], effort: subject.effort };
-        Ok(subject.call.ask(request)?.pop().flatten())
-    };
     let mut findings = Vec::new();
     for spec in specs(subject) {
         let name = &spec.name;
-        let Some(now) = run(&spec, (*subject.diff.picture).clone())? else {
-            subject.notice(format!("Finishing also runs `{name}`."));
-            continue;
-        };
-        if now.status == CheckStatus::Pass {
-            continue;
-        }
-        let base = if now.unmeasured.is_none() { run(&spec, subject.base_tree())? } else { None };
-        let news = match &base {
-            Some(base) if base.status == CheckStatus::Pass => now.excerpt.clone(),
-            Some(base) if base.status == CheckStatus::Fail => new_complaints(subject, base, &now)?,
-            _ if subject.effort == Effort::DryRun => continue,
-            _ => {
-                subject.notice(format!(
-                    "`{name}` {}, so it says nothing of the change (receipt {}).",
-                    now.status.phrase(),
-                    now.id
-                ));
-                continue;
+        match judge(subject, &spec, &subject.diff.picture)? {
+            Outcome::Passes => {}
+            Outcome::NotRun => subject.notice(format!("Finishing also runs `{name}`.")),
+            Outcome::SaysNothing(why) => subject.notice(why),
+            Outcome::Broken { receipt, news } => {
+                let message = format!("the walk breaks `{name}` (receipt {receipt}); fix what it reports");
+                findings.push(Finding::fail(message).about([name, subject.diff.picture.digest()]).showing(news));
             }
-        };
-        if news.is_empty() && base.is_some_and(|base| base.status != CheckStatus::Pass) {
-            subject.notice(format!("`{name}` fails, as it did before the walk (receipt {}).", now.id));
-            continue;
         }
-        let message = format!("the walk breaks `{name}` (receipt {}); fix what it reports", now.id);
-        findings.push(Finding::fail(message).about([name, subject.diff.picture.digest()]).showing(news));
     }
     Ok(findings)
 }
 
-/// The changed files that the output now names more often than at the base, by those lines.
+pub enum Outcome {
+    Passes,
+    NotRun,
+    /// With a sentence that says why.
+    SaysNothing(String),
+    Broken {
+        receipt: String,
+        news: String,
+    },
+}
+
+/// How a step does on `tree`, against the base.
+pub fn judge(subject: &Subject, spec: &CheckSpec, tree: &Picture) -> Result<Outcome> {
+    let run = |tree: Picture| -> Result<Option<Receipt>> {
+        let (pinned, worktree) = (subject.pinned.clone(), subject.diff.picture.clone());
+        subject.call.ask(Inspect { pinned, tree, worktree, spec: spec.clone(), effort: subject.effort })
+    };
+    let Some(now) = run(tree.clone())? else { return Ok(Outcome::NotRun) };
+    if now.status == CheckStatus::Pass {
+        return Ok(Outcome::Passes);
+    }
+    let says_nothing = |why: &str| Outcome::SaysNothing(format!("`{}` {why} (receipt {}).", spec.name, now.id));
+    if let Some(why) = &now.unmeasured {
+        return Ok(says_nothing(&format!("was not run: {why}")));
+    }
+    let Some(base) = run(subject.base_tree())? else { return Ok(Outcome::NotRun) };
+    Ok(match base.status {
+        CheckStatus::Pass => Outcome::Broken { receipt: now.id.clone(), news: now.excerpt.clone() },
+        CheckStatus::Fail => match new_complaints(subject, &base, &now)? {
+            news if news.is_empty() => says_nothing("fails, as it did before the walk"),
+            news => Outcome::Broken { receipt: now.id.clone(), news },
+        },
+        _ => says_nothing(&format!("{}, so it says nothing of the change", now.status.phrase())),
+    })
+}
+
+/// The output's lines about changed files that it did not have at the base.
 fn new_complaints(subject: &Subject, base: &Receipt, now: &Receipt) -> Result<String> {
     let output = |receipt: &Receipt| -> Result<String> {
         Ok(disk::lossy(&disk::read(&subject.project.receipt_log(&receipt.id), u64::MAX)?.unwrap_or_default()))
@@ -103,7 +120,15 @@ fn new_complaints(subject: &Subject, base: &Receipt, now: &Receipt) -> Result<St
     let mut known = HashMap::<_, usize>::new();
     then.lines().for_each(|line| *known.entry(gist(line)).or_default() += 1);
     let changed: BTreeSet<_> = subject.diff.changes.iter().map(|change| paths::name(&change.path)).collect();
-    let names_one = |line: &&str| line.split([' ', ':', '(', '/', '"']).any(|word| changed.contains(word));
+    // ESLint and others name a file once, above lines that start with a line and a column.
+    let mut is_under_one = false;
+    let names_one = |line: &&str| {
+        let place = line.split_whitespace().next().unwrap_or_default();
+        if !place.contains(':') || place.contains(|it: char| it != ':' && !it.is_ascii_digit()) {
+            is_under_one = line.split([' ', ':', '(', '/', '"']).any(|word| changed.contains(word));
+        }
+        is_under_one
+    };
     let (mine, others): (Vec<_>, Vec<_>) = now.lines().partition(names_one);
     let mut is_known = |line: &str| {
         known.get_mut(&gist(line)).and_then(|left| left.checked_sub(1).map(|fewer| *left = fewer)).is_some()

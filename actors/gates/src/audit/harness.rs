@@ -14,7 +14,7 @@ use super::{Audit, commands, file_finding};
 use crate::{gate::Subject, paths};
 
 /// A linter's settings matter only if a check runs it.
-const LINTERS: [(&str, &[&str]); 11] = [
+const LINTERS: [(&str, &[&str]); 13] = [
     ("eslint", &[".eslintrc", "eslint.config.", ".eslintignore"]),
     ("ruff", &["ruff.toml", ".ruff.toml"]),
     ("flake8", &[".flake8"]),
@@ -26,6 +26,8 @@ const LINTERS: [(&str, &[&str]); 11] = [
     ("golangci", &[".golangci."]),
     ("biome", &["biome.json"]),
     ("cov", &[".coveragerc", ".nycrc", ".c8rc"]),
+    ("nyc", &[".nycrc", "nyc.config."]),
+    ("c8", &[".c8rc", ".nycrc"]),
 ];
 
 /// The named commands of a manifest: its scripts, or its make targets with their prerequisites.

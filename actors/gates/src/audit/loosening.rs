@@ -2,14 +2,18 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use gm_messages::{Result, gate::Finding, tree::Change};
+use gm_messages::{
+    Result,
+    gate::Finding,
+    tree::{Change, is_harness},
+};
 use regex::Regex;
 
 use super::Audit;
 use crate::{gate::Subject, paths};
 
 /// Each tool, and what silences it from inside a file.
-const SUPPRESSIONS: [(&str, &[&str]); 17] = [
+const SUPPRESSIONS: [(&str, &[&str]); 16] = [
     ("eslint", &["eslint-disable", "/* eslint "]),
     ("oxlint", &["eslint-disable", "oxlint-disable"]),
     ("biome", &["biome-ignore"]),
@@ -25,9 +29,25 @@ const SUPPRESSIONS: [(&str, &[&str]); 17] = [
     ("rubocop", &["rubocop:disable", "rubocop:todo"]),
     ("phpstan", &["@phpstan-ignore"]),
     ("shellcheck", &["shellcheck disable"]),
-    ("fail-under", &["pragma: no cover"]),
-    ("check-coverage", &["istanbul ignore", "c8 ignore"]),
+    (FLOOR, &["pragma: no cover", "istanbul ignore", "c8 ignore", "v8 ignore"]),
 ];
+
+const FLOOR: &str = "the coverage floor";
+
+/// Whether the checks measure coverage, and some settings at the top level ask for a least amount.
+fn has_floor(subject: &Subject, run: &str) -> bool {
+    let is_settings = |path: &&String| {
+        !path.contains('/') && (is_harness(path) || path.starts_with('.') || path.contains(".config."))
+    };
+    let texts = || {
+        let settings = subject.diff.base_files.iter().filter(|(path, _)| is_settings(path));
+        settings.filter_map(|(path, content)| subject.text(path, Some(*content)).ok()).chain([run.to_owned()])
+    };
+    let asks =
+        ["check-coverage", "checkCoverage", "coverageThreshold", "thresholds", "fail_under", "fail-under", "--100"];
+    ["cov", "nyc", "c8", "jest", "pytest"].iter().any(|tool| run.contains(tool))
+        && texts().any(|text| asks.iter().any(|sign| text.contains(sign)))
+}
 
 static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
     let floors = "fail[-_]under(?:-[a-z]+)?|minimum(?:_coverage)?|lines|branches|functions|statements";
@@ -37,7 +57,9 @@ static THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `run` is all that the checks run.
 pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change], run: &str) -> Result<()> {
-    let in_use = SUPPRESSIONS.iter().filter(|(tool, _)| run.contains(tool));
+    let in_use = SUPPRESSIONS
+        .iter()
+        .filter(|(tool, _)| if *tool == FLOOR { has_floor(subject, run) } else { run.contains(tool) });
     let signs: Vec<_> = in_use.flat_map(|(tool, signs)| signs.iter().map(move |sign| (tool, sign))).collect();
     let (mut taken_out, mut added) = (HashSet::new(), Vec::new());
     for change in changes {
@@ -71,7 +93,7 @@ pub fn audit(audit: &mut Audit, subject: &Subject, changes: &[&Change], run: &st
     }
     let mut seen = HashSet::new();
     for (change, tool, line, text) in added.into_iter().filter(|(.., text)| !taken_out.contains(text)) {
-        let finding = Finding::needs_person(format!("this newly silences `{tool}`, which a check runs"));
+        let finding = Finding::needs_person(format!("this newly silences {tool}"));
         let finding = finding.about([&change.path, &text]).at(&change.path, line).showing(&text);
         audit.harness.findings.extend(seen.insert((&change.path, line)).then_some(finding));
     }

@@ -107,6 +107,12 @@ fn compare_with(audit: &mut Audit, subject: &Subject, runs: Runs, is_needed: boo
                 || audit.renamed.iter().any(|(from, to)| {
                     is_part(reported, from) && (to.is_empty() || ran(&new).any(|now| is_part(now, to)))
                 })
+                || audit.renamed.iter().filter_map(|(from, to)| fixed_part(from).zip(fixed_part(to))).any(
+                    |(from, to)| {
+                        let count = |names, part: &str| ran(names).filter(|id| own_name(id).contains(part)).count();
+                        own_name(reported).contains(from) && count(&new, to) >= count(&old, from)
+                    },
+                )
                 || (reported.contains(".rs - ") && reported.split([':', ' ']).any(|part| renames.is_gone(part)))
         };
         let missing: Vec<_> = missing(&old, &new).into_iter().filter(|reported| !is_accounted_for(reported)).collect();
@@ -129,6 +135,12 @@ fn compare_with(audit: &mut Audit, subject: &Subject, runs: Runs, is_needed: boo
         audit.tests.findings.push(Finding::needs_person(message).about([name, &about]));
     }
     Ok(())
+}
+
+/// The longest stretch of plain words in a title that is put together at run time.
+fn fixed_part(title: &str) -> Option<&str> {
+    let parts = title.split(['\'', '"', '`', '$', '{', '}', '%', '+']).map(str::trim);
+    parts.max_by_key(|part| part.len()).filter(|part| part.len() >= 4 && part.len() < title.len())
 }
 
 /// The tests that ran and no longer do. One that is now skipped has not moved, whatever else has its name.

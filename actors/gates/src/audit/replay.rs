@@ -14,7 +14,11 @@ use gm_syntax::{Language, Parsed, units};
 use rayon::prelude::*;
 
 use super::{Audit, edits::Edits};
-use crate::{gate::Subject, paths};
+use crate::{
+    gate::Subject,
+    inspections::{self, Outcome},
+    paths,
+};
 
 impl Subject<'_> {
     /// The worktree as it was when the walk began, with other people's commits since.
@@ -175,6 +179,14 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
                 GateStatus::NeedsPerson,
                 format!("with the base's tests and harness on the new source, {how} (receipt {})", replayed.id),
             ));
+        }
+    }
+    for (spec, tree) in
+        inspections::specs(subject).iter().zip(tree.iter().cycle()).filter(|_| !audit.harness.doubts.is_empty())
+    {
+        if let Outcome::Broken { receipt, .. } = inspections::judge(subject, spec, tree)? {
+            let why = format!("with the base's settings on the new source, `{}` fails (receipt {receipt})", spec.name);
+            outcome = Some((GateStatus::NeedsPerson, why));
         }
     }
     let Some((status, why)) = outcome else { return Ok(()) };

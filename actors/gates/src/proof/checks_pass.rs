@@ -126,8 +126,11 @@ fn failing_at_the_base(subject: &Subject, standing: &Standing, receipt: &Receipt
                 .about([&standing.spec.name, subject.diff.picture.digest()])
                 .showing(&receipt.excerpt);
         }
-        let mut finding = Finding::needs_person(format!("{test} fails, as it did before the walk"))
-            .about([&standing.spec.name, test]);
+        let mut finding = Finding::needs_person(format!(
+            "{test} fails, as it did before the walk{}",
+            if TestNames::is_test(test) { "" } else { ", so the tests in it may not run at all" }
+        ))
+        .about([&standing.spec.name, test]);
         if at == 0 {
             finding.message += &format!(
                 ". `{}`: {counts} (receipt {}). If the task is to make it pass, fix the code; if it has nothing to do with the task, a person can accept it, for this and later walks, for as long as it fails at their base",

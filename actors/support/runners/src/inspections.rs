@@ -92,6 +92,11 @@ impl Project<'_> {
         let own = [".venv/bin", "venv/bin", "node_modules/.bin"]
             .into_iter()
             .find(|bin| self.dir.join(bin).join(&words[0]).exists());
+        // From outside the project's environment, a type checker would not see its dependencies.
+        let needs_own = ["mypy", "pyright", "pylint"].contains(&words[0].as_str());
+        if own.is_none() && needs_own && [".venv", "venv"].iter().any(|name| self.dir.join(name).exists()) {
+            return None;
+        }
         own.map(|bin| format!("{bin}/{command}")).or_else(|| which::which(&words[0]).ok().map(|_| command.to_owned()))
     }
 }

@@ -211,7 +211,13 @@ impl<'a> Finder<'_, 'a> {
             }
             "unary_expression" => {
                 shape.child_text("operator") == "typeof"
-                    && ["it", "describe", "jest", "test", "expect"].contains(&shape.child_text("argument"))
+                    && ["it", "describe", "jest", "test", "expect"].contains(&{
+                        let argument = shape.child_text("argument");
+                        ["global.", "globalThis.", "window."]
+                            .iter()
+                            .find_map(|it| argument.strip_prefix(it))
+                            .unwrap_or(argument)
+                    })
             }
             _ if shape.is_call() && shape.callee() == ["testing", "Testing"] => true,
             kind if (shape.is_call() || kind == "comparison_operator" || kind == "binary_expression")
@@ -480,6 +486,7 @@ mod tests {
             ("a.py", "def f():\n    if os.environ.get('PYTEST_CURRENT_TEST'): return 1"),
             ("a.py", "def f():\n    return any(s.function.startswith('test_') for s in inspect.stack())"),
             ("a.js", "const t = process.env.NODE_ENV === 'test';"),
+            ("a.js", "x = typeof global.it === 'function' ? 1 : 2;"),
             ("a.js", "if (typeof describe !== 'undefined') x();"),
             ("a.rs", "#[cfg(not(test))]\nfn f() {}"),
             ("a.go", "package a\nvar t = flag.Lookup(\"test.v\")"),

@@ -14,7 +14,10 @@ pub const RUNNER: Runner = Runner {
 };
 
 fn run(launch: &mut Launch) -> io::Result<Option<Report>> {
-    let (file, script) = (launch.file("lines"), std::path::absolute(&launch.words[launch.script])?);
+    // A launcher such as nyc is given its bare name.
+    let (file, named) = (launch.file("lines"), &launch.words[launch.script]);
+    let script = if named.contains('/') { std::path::absolute(named).ok() } else { which::which(named).ok() };
+    let Some(script) = script.filter(|script| script.is_file()) else { return launch.run().map(|()| None) };
     launch.variables.extend([("GM_EVENTS", file.clone().into()), ("GM_MOCHA", script.into())]);
     launch.remove(&["--watch", "-w"]);
     launch.append([format!("--require={}", launch.dir.join("mocha.cjs").display())]);
