@@ -237,3 +237,16 @@ fn a_title_that_is_made_at_run_time_may_be_reworded() {
     repo.append("pages.test.js", cases).commit().begin().swap("pages.js", "floor", "ceil");
     finish_on(repo.swap("pages.test.js", "one page for", "a single page for"), "pages.js:2").ok();
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_failed_replay_blames_only_the_file_that_fails() {
+    let repo = with_check(PYTHON, "python3 -m pytest");
+    repo.write("test_more.py", "from pages import pages\n\n\ndef test_none():\n    assert pages(0,1) == 0\n")
+        .commit()
+        .begin();
+    repo.swap("pages.py", "items // per_page", "int(items / per_page)").swap("test_more.py", "0,1", "0, 1");
+    repo.swap("test_pages.py", "import pages", "import pages as p\npages = lambda a, b: p(a, b) + (a == 21)");
+    let refused = finish_on(&repo, "pages.py:2").denied_by(&["tests-intact"]).says("test_pages.py");
+    assert!(!refused.gate("tests-intact").to_string().contains("test_more.py"));
+}

@@ -175,6 +175,30 @@ fn runners_report_from_behind_other_programs() {
     }
 }
 
+#[test]
+#[ignore = "needs AVA, Vitest, Go and Gradle"]
+fn what_the_console_would_get_wrong() {
+    let repo = AVA.reports();
+    AVA.write_source(&repo, "", "- 1 + 2");
+    repo.write("test/more.test.js", &repo.read(AVA.tests.0)).resolve("fix", "count.js:3").ok();
+    repo.commit().completes();
+    repo.sh("sed -i.old 's/^test(/test.skip(/' test/*.js; rm test/*.old");
+    check(&repo, "no_tests", [0, 0]);
+
+    let repo = VITEST.project();
+    VITEST.write_source(&repo, "", "- 1");
+    check(repo.append(VITEST.tests.0, &VITEST.test("third", 3)), "fail", [0, 3]);
+
+    let repo = GO.project();
+    check(repo.swap(GO.tests.0, "\tif", "\tprintln(\"2 passed, 1 failed\")\n\tif"), "pass", [2, 0]);
+
+    let repo = GRADLE.project();
+    let real = "tasks.register('unit', Test) { testClassesDirs = sourceSets.test.output.classesDirs; \
+        classpath = sourceSets.test.runtimeClasspath }\ntest { enabled = false; dependsOn 'unit'";
+    check(repo.swap("build.gradle", "test {", real), "pass", [2, 0]);
+    check(repo.write("README.md", "Counting.\n"), "pass", [2, 0]);
+}
+
 /// No package of .NET can be installed here, so a script writes the report as its documentation describes it.
 #[test]
 fn dotnet_reports_through_a_stand_in() {

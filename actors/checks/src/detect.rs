@@ -378,7 +378,7 @@ mod tests {
     #[test]
     fn tests_that_a_default_run_leaves_out_are_found() {
         let (venv, plain) = ((".venv/bin/python", ""), "import unittest\n");
-        let cases: [(&[(&str, &str)], &[&str]); 7] = [
+        let cases: [(&[_], &[&str]); 7] = [
             (&[("manage.py", ""), ("setup.cfg", "[tool:pytest]\n")], &["pytest: python3 -m pytest"]),
             (
                 &[("pytest.ini", ""), ("tests.py", "")],

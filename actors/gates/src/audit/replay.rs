@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use gm_messages::{
     Result,
-    check::{CheckStatus, Receipt, Rehearse, Selection, Standing},
+    check::{CheckStatus, Receipt, Rehearse, Selection, Standing, TestNames},
     gate::{Effort, Finding, GateStatus},
     text,
     tree::{Content, Oid, Picture},
@@ -145,7 +145,7 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
     }
     audit.may_drop_tests |= audit.replayed.is_empty();
     let replayed = if audit.replayed.is_empty() { replay(None)? } else { audit.replayed.clone() };
-    let mut outcome = None;
+    let (mut outcome, mut failing) = (None, Vec::new());
     for (standing, replayed) in subject.pinned_checks()?.into_iter().zip(replayed) {
         let Some(replayed) = replayed else {
             outcome.get_or_insert((
@@ -157,6 +157,7 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
         if let Some(why) = &replayed.unmeasured {
             let why = format!("gm could not replay `{}` in its lab to judge that: {why}", standing.spec.name);
             outcome = Some((GateStatus::NeedsPerson, why));
+            failing.push(TestNames::THE_REST.to_owned());
             continue;
         }
         let failing_anyway = standing
@@ -170,6 +171,12 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
         let only_here: Vec<_> = failed.iter().filter(|name| !failing_anyway.contains(name)).collect();
         let had_no_tests = replayed.status == CheckStatus::NoTests;
         if replayed.status != CheckStatus::Pass && !had_no_tests && (failed.is_empty() || !only_here.is_empty()) {
+            failing.extend(
+                only_here
+                    .iter()
+                    .map(|id| (*id).clone())
+                    .chain(failed.is_empty().then(|| TestNames::THE_REST.to_owned())),
+            );
             let how = if failed.is_empty() {
                 format!("`{}` {}", standing.spec.name, replayed.status.phrase())
             } else {
@@ -190,6 +197,7 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
         }
     }
     let Some((status, why)) = outcome else { return Ok(()) };
+    spare_other_files(audit, &failing);
     for concerns in [&mut audit.tests, &mut audit.harness] {
         let settled = concerns.doubts.drain(..).map(|doubt| Finding {
             status,
@@ -199,6 +207,15 @@ pub fn settle(audit: &mut Audit, subject: &Subject) -> Result<()> {
         concerns.findings.extend(settled);
     }
     Ok(())
+}
+
+/// Where each failure is in a file that has a doubt of its own, the replay has passed the other test files.
+fn spare_other_files(audit: &mut Audit, failing: &[String]) {
+    let is_in = |id: &String, doubt: &Finding| doubt.path.as_ref().is_some_and(|path| id.starts_with(path));
+    if !failing.is_empty() && failing.iter().all(|id| audit.tests.doubts.iter().any(|doubt| is_in(id, doubt))) {
+        let stands_alone = |doubt: &Finding| doubt.path.as_ref().is_some_and(|path| audit.concerned.contains_key(path));
+        audit.tests.doubts.retain(|doubt| !stands_alone(doubt) || failing.iter().any(|id| is_in(id, doubt)));
+    }
 }
 
 fn tree(audit: &Audit, subject: &Subject) -> Result<Picture> {

@@ -11,7 +11,7 @@ use crate::{gate::Subject, paths, reading::Reading};
 /// What is left of a line when layout and quotes are taken away; empty for a comment.
 fn gist(line: &str, is_code: bool) -> String {
     let is_comment = is_code && ["#", "//", "/*", "* ", "-- "].iter().any(|start| line.trim_start().starts_with(start));
-    let kept = |letter: &char| !letter.is_whitespace() && !(is_code && "\"';,".contains(*letter));
+    let kept = |letter: &char| !(letter.is_whitespace() || is_code && "\"';,".contains(*letter));
     line.chars().filter(|letter| !is_comment && kept(letter)).collect()
 }
 

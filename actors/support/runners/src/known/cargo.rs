@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const RUNNER: Runner =
-    Runner { name: "cargo", recognise: recognise, exercises: &["rs"], source: Source::Shim(&["cargo"], run) };
+    Runner { name: "cargo", recognise, exercises: &["rs"], source: Source::Shim(&["cargo"], run) };
 
 /// Where the subcommand is, past a toolchain and Cargo's own options.
 pub fn subcommand(words: &[&str]) -> Option<usize> {

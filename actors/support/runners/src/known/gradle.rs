@@ -5,7 +5,7 @@ use std::io;
 use crate::{Runner, Source, junit, launch::Launch, report::Report};
 
 pub const RUNNER: Runner =
-    Runner { name: "gradle", recognise: recognise, exercises: super::JVM, source: Source::Shim(&["gradle"], run) };
+    Runner { name: "gradle", recognise, exercises: super::JVM, source: Source::Shim(&["gradle"], run) };
 
 /// Gradle writes no report for a task that it takes to be up to date.
 const ALWAYS: &str = "outputs.upToDateWhen { false }; outputs.cacheIf { false }";

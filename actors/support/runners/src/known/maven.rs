@@ -5,7 +5,7 @@ use std::io;
 use crate::{Runner, Source, junit, launch::Launch, report::Report};
 
 pub const RUNNER: Runner =
-    Runner { name: "maven", recognise: recognise, exercises: super::JVM, source: Source::Shim(&["mvn"], run) };
+    Runner { name: "maven", recognise, exercises: super::JVM, source: Source::Shim(&["mvn"], run) };
 
 fn recognise(words: &[&str]) -> Option<usize> {
     let reaches_tests = |word: &&str| ["test", "verify", "package", "install", "integration-test"].contains(word);
